@@ -1,0 +1,41 @@
+"""Fine-tune a network on a phantom scan from your own scanner."""
+
+from argparse import ArgumentParser, Namespace
+
+from ..errors import DecompositionError
+from ..methods.table import DEFAULT_METHOD, NETWORKS
+from ..training.recipes import ADAPT_STEPS
+from .options import add_energies, add_out, add_phantom, positive
+from .progress import training_progress
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add_phantom(parser)
+    add_out(parser, "FILE", "the adapted weights, for decompose --weights")
+    add_energies(parser)
+    parser.add_argument("--method", choices=NETWORKS, default=DEFAULT_METHOD, help="default: %(default)s")
+    parser.add_argument("--steps", type=positive, default=ADAPT_STEPS, help="default: %(default)s")
+
+
+def run(options: Namespace) -> None:
+    from ..io.atomic import require_free
+    from ..physics.calibration import Calibration
+    from ..site.adapt import adapt
+    from ..site.calibrate import PhantomScan
+
+    if not options.overwrite:
+        require_free([options.out])
+    calibration = Calibration.load(options.calibration) if options.calibration else None
+    scan = PhantomScan.read(options.low, options.high, options.inserts, options.energies)
+    result = adapt(
+        scan,
+        method=options.method,
+        calibration=calibration,
+        steps=options.steps,
+        report=training_progress(options.steps),
+    )
+    print(result.describe())
+    if not result.is_better:
+        raise DecompositionError("Adapting did not lower the error, so nothing was written; keep the shipped weights.")
+    result.weights.save(options.out, overwrite=options.overwrite)
+    print(f"Wrote {options.out}")

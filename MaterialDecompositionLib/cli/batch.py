@@ -1,0 +1,27 @@
+"""Decompose many studies, and table their ROIs in one CSV. Run it again to resume."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..errors import DecompositionError
+from .options import add_decomposition
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "studies", type=Path, nargs="+", metavar="STUDY", help="a DICOM folder, or one with low.nrrd and high.nrrd"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="several processes may share it")
+    parser.add_argument(
+        "--segmentations", type=Path, metavar="DIR", help="holds STUDY.seg.nrrd for some or all studies"
+    )
+    add_decomposition(parser)
+
+
+def run(options: Namespace) -> None:
+    from ..batching.run import TABLE_FILE, batch
+
+    outcomes = batch(**{name: value for name, value in vars(options).items() if name != "run"})
+    print(f"Wrote {options.out / TABLE_FILE}")
+    if failed := [outcome.case for outcome in outcomes if outcome.status == "failed"]:
+        raise DecompositionError(f"{len(failed)} of {len(outcomes)} cases failed: {', '.join(failed)}.")

@@ -1,0 +1,41 @@
+"""Fit a calibration to a phantom's inserts."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from .options import add_energies, add_out, add_phantom
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add_phantom(parser)
+    add_out(parser, "FILE", "the calibration, as JSON")
+    add_energies(parser, or_calibration=False)
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="also write the fit and its residuals as an HTML page"
+    )
+    parser.add_argument("--no-remember", action="store_true", help="do not use it for this scanner's later scans")
+
+
+def run(options: Namespace) -> None:
+    from ..io.atomic import require_free
+    from ..io.calibration_store import remember
+    from ..reporting.page import Page
+    from ..site.calibrate import PhantomScan
+    from ..site.report import add_fit
+
+    if not options.overwrite:
+        require_free(filter(None, (options.out, options.plot)))
+    scan = PhantomScan.read(options.low, options.high, options.inserts, options.energies)
+    fit = scan.fit()
+    print(fit.describe())
+    for name in scan.ignored:
+        print(f"Ignored {name!r}, which is not named like an insert.")
+    if options.plot:
+        page = Page("Phantom calibration")
+        add_fit(page, fit)
+        page.save(options.plot, overwrite=options.overwrite)
+    fit.require_no_suspects()
+    fit.calibration.save(options.out, overwrite=options.overwrite)
+    print(f"Wrote {options.out}: {fit.calibration.describe()}")
+    if not options.no_remember and (path := remember(fit.calibration)):
+        print(f"Later scans from {fit.calibration.scanner} at these energies will use it; delete {path} to undo that.")

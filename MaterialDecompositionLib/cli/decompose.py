@@ -1,0 +1,55 @@
+"""Turn two energy volumes, or a study folder, into maps."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..errors import DecompositionError
+from .options import add_decomposition, add_out
+from .progress import slice_progress
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "low", type=Path, metavar="LOW", help="NRRD, NIfTI, MetaImage or DICOM; or, alone, a study folder"
+    )
+    parser.add_argument("high", type=Path, nargs="?", metavar="HIGH")
+    add_out(parser, "DIR", "where the maps go")
+    add_decomposition(parser)
+    parser.add_argument("--series", type=numbers, metavar="LOW,HIGH", help="a study's series, as inspect numbers them")
+    parser.add_argument("--vnc", action="store_true", help="also write a virtual non-contrast image")
+    parser.add_argument("--kev", type=float, action="append", default=[], help="also write this monoenergetic image")
+
+
+def numbers(text: str) -> tuple[int, int]:
+    low, high = map(int, text.split(","))
+    return low, high
+
+
+def run(options: Namespace) -> None:
+    from ..io.results import require_no_results, require_source
+    from ..io.study import Study
+    from ..physics.energy import Monoenergetic
+    from ..pipeline import Job
+
+    if not options.overwrite:
+        require_no_results(options.out)
+    for kev in options.kev:
+        Monoenergetic(kev)
+    if options.series and options.high:
+        raise DecompositionError("--series picks from a study folder, so give that alone.")
+    low, high = Study.scan(options.low).pick(*options.series) if options.series else (options.low, options.high)
+    job = Job(
+        low,
+        high,
+        method=options.method,
+        calibration=options.calibration,
+        energies=options.energies,
+        weights=options.weights,
+    )
+    require_source(options.format, job.pair.low.series)
+    maps = job.run(slice_progress)
+    maps.save(options.out, format=options.format, vnc=options.vnc, kev=options.kev, overwrite=options.overwrite)
+    print(f"Method: {job.loaded.method.label}\nCalibration: {maps.calibration.describe()}")
+    if note := job.pair.alignment.describe():
+        print(note)
+    print(f"Wrote {', '.join(quantity.file_stem for quantity in maps.images)} to {options.out}")

@@ -1,0 +1,29 @@
+"""Simulate a scan, decompose it with every method, and draw the maps side by side."""
+
+from argparse import ArgumentParser, Namespace
+
+from .options import add_out
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add_out(parser, "DIR", "where the scan, the maps and comparison.png go")
+
+
+def run(options: Namespace) -> None:
+    import SimpleITK as sitk
+
+    from ..evaluation.trial import Trial
+    from ..io.atomic import new_entries
+    from ..methods.table import METHODS
+    from ..reporting.pictures import comparison
+    from ..simulation.phantoms import abdomen_phantom
+
+    names = ["low.nrrd", "high.nrrd", "comparison.png", *METHODS]
+    with new_entries(options.out, replacing=names, overwrite=options.overwrite) as draft:
+        trial = Trial.of(abdomen_phantom(), "dual-source", slices=3)
+        for name, image in zip(names, trial.images, strict=False):
+            sitk.WriteImage(image, draft / name)
+        for method in METHODS:
+            trial.maps(method).save(draft / method)
+        comparison(trial.middle_slices(METHODS)).save(draft / "comparison.png")
+    print(f"Wrote a simulated scan, its maps and comparison.png to {options.out}")

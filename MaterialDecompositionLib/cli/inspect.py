@@ -1,0 +1,14 @@
+"""Show a study folder's series, their energies and the pairs among them."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+
+
+def run(options: Namespace) -> None:
+    from ..io.study import Study
+
+    print(Study.scan(options.folder).describe())

@@ -1,0 +1,42 @@
+"""The `material-decomposition` command."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+
+from ..errors import DecompositionError
+from ..version import VERSION
+from . import adapt, batch, calibrate, decompose, demo, evaluate, inspect, train
+
+_COMMANDS = (decompose, inspect, batch, calibrate, adapt, evaluate, train, demo)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="material-decomposition",
+        description="HA, iodine and soft-tissue maps from two CT energies. Research software, not a medical device.",
+    )
+    parser.add_argument("--version", action="version", version=VERSION)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in _COMMANDS:
+        command = commands.add_parser(
+            module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
+        )
+        module.add_options(command)
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            # Real files bend the standard in many harmless ways.
+            warnings.filterwarnings("ignore", module="pydicom")
+            options.run(options)
+    except (DecompositionError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("error: There is not enough memory for this volume; crop it.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

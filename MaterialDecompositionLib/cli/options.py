@@ -1,0 +1,46 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from ..io.formats import FORMATS
+from ..methods.table import DEFAULT_METHOD, METHODS
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def add_out(parser: ArgumentParser, metavar: str, what: str) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar=metavar, help=what)
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
+
+
+def add_energies(parser: ArgumentParser, *, or_calibration: bool = True) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument(
+        "--energies",
+        type=lambda text: text.split(","),
+        metavar="LOW,HIGH",
+        help="like 80kV,Sn140kV or 40keV,70keV or 140kV[25-65],140kV[65-140] (default: from the headers)",
+    )
+    if or_calibration:
+        group.add_argument("--calibration", type=Path, metavar="FILE", help="a file made by calibrate")
+
+
+def add_decomposition(parser: ArgumentParser) -> None:
+    parser.add_argument("--method", choices=METHODS, help=f"default: {DEFAULT_METHOD}")
+    parser.add_argument("--weights", type=Path, metavar="FILE", help="a file made by adapt or train")
+    add_energies(parser)
+    parser.add_argument("--format", choices=FORMATS, default="nrrd", help="default: nrrd")
+
+
+def add_phantom(parser: ArgumentParser, nargs: str | None = None) -> None:
+    for name, what in (
+        ("low", "the phantom's low-energy volume"),
+        ("high", "its high-energy volume"),
+        ("inserts", 'a .seg.nrrd with segments named like "iodine 5", "HA 200", "calcium 100" and "water"'),
+    ):
+        parser.add_argument(name, type=Path, nargs=nargs, metavar=name.upper(), help=what)

@@ -1,0 +1,25 @@
+"""Progress, on standard error."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..training.loop import History
+
+
+def slice_progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        print(f"\rslice {done} of {total}", end="\n" if done == total else "", file=sys.stderr, flush=True)
+
+
+def training_progress(steps: int) -> Callable[["History"], None]:
+    def report(history: "History") -> None:
+        done = history.steps[-1]
+        minutes_left = history.seconds / done * (steps - done) / 60
+        print(
+            f"step {done} of {steps}, loss {history.training_loss[-1]:.3f}, {minutes_left:.1f} min left",
+            file=sys.stderr,
+        )
+
+    return report

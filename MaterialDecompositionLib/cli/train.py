@@ -1,0 +1,36 @@
+"""Train a network from scratch. Run it again to resume."""
+
+import dataclasses
+from argparse import ArgumentParser, Namespace
+
+from ..errors import DecompositionError
+from ..training.recipes import SHIPPED, paper_recipe
+from .options import add_out, positive
+from .progress import training_progress
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("network", choices=SHIPPED)
+    add_out(parser, "FILE", "the weights; FILE.checkpoint holds the run until it ends")
+    parser.add_argument(
+        "--recipe", choices=("shipped", "paper"), default="shipped", help="default: that of the shipped weights"
+    )
+    parser.add_argument("--steps", type=positive, help="default: the recipe's")
+    parser.add_argument("--seed", type=positive, help="default: the recipe's")
+
+
+def run(options: Namespace) -> None:
+    from ..io.atomic import require_free
+    from ..training.loop import train
+
+    if not options.overwrite:
+        require_free([options.out])
+    if (options.recipe, options.network) == ("paper", "context-net"):
+        raise DecompositionError("The paper has a recipe for incept-net and u-net only.")
+    recipe = SHIPPED[options.network] if options.recipe == "shipped" else paper_recipe(options.network)
+    recipe = dataclasses.replace(recipe, steps=options.steps or recipe.steps, seed=options.seed or recipe.seed)
+    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
+    weights = train(recipe, checkpoint=checkpoint, report=training_progress(recipe.steps))
+    weights.save(options.out, overwrite=options.overwrite)
+    checkpoint.unlink()
+    print(f"Wrote {options.out} ({weights.fingerprint})")

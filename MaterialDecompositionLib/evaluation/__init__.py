@@ -1,0 +1,1 @@
+"""Measures the methods: ROI figures, the experiments and their reports."""

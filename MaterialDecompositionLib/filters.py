@@ -1,0 +1,39 @@
+"""Square-window filters on a slice. At these sizes, adding shifted views is several times faster than SciPy."""
+
+import numpy as np
+
+from .arrays import Array, Floats, Mask
+
+
+def box_mean(image: Floats, size: int) -> Floats:
+    return _over_window(image, size, np.add) / size**2
+
+
+def dilate(mask: Mask, size: int) -> Mask:
+    return _over_window(mask, size, np.logical_or)
+
+
+def erode(mask: Mask, size: int) -> Mask:
+    return _over_window(mask, size, np.logical_and)
+
+
+def block_mean(image: Floats, size: int) -> Floats:
+    """Means of whole `size` × `size` blocks over the last two axes."""
+    rows, columns = (length // size for length in image.shape[-2:])
+    strips = image[..., : rows * size, : columns * size].reshape(*image.shape[:-2], rows, size, columns * size)
+    sums = strips.sum(axis=-2)
+    return sum(sums[..., offset::size] for offset in range(size)) / size**2
+
+
+def _over_window(image: Array, size: int, combine: np.ufunc) -> Array:
+    """Combine each pixel's odd-sized neighbourhood, with the image's edge repeated outwards."""
+    padded = np.pad(image, size // 2, mode="edge")
+    width = padded.shape[1]
+    flat = padded.ravel()
+    for stride in (width, 1):
+        length = len(flat) - (size - 1) * stride
+        total = combine(flat[:length], flat[stride : stride + length])
+        for offset in range(2 * stride, size * stride, stride):
+            combine(total, flat[offset : offset + length], out=total)
+        flat = total
+    return np.lib.stride_tricks.as_strided(flat, image.shape, (width * flat.itemsize, flat.itemsize))

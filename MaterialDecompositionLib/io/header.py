@@ -1,0 +1,46 @@
+"""One frame's DICOM attributes, whether the file is a classic slice or enhanced multi-frame."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.multival import MultiValue
+
+
+@dataclass(frozen=True)
+class Header:
+    dataset: Dataset
+    groups: tuple[Dataset, ...] = ()
+    """The frame's functional groups and their items, its own before the shared ones (PS3.3 C.7.6.16)."""
+
+    def get(self, keyword: str, default: Any = None) -> Any:
+        """An empty attribute counts as an absent one."""
+        for source in (*self.groups, self.dataset):
+            value = source.get(keyword)
+            if value is not None and value != "":
+                return value
+        return default
+
+    def text(self, keyword: str) -> str:
+        return as_text(self.get(keyword, ""))
+
+
+def as_text(value: Any) -> str:
+    return "\\".join(map(str, value)) if isinstance(value, MultiValue | list) else str(value).strip()
+
+
+def frame_headers(dataset: Dataset) -> list[Header]:
+    frames = dataset.get("PerFrameFunctionalGroupsSequence")
+    if not frames:
+        return [Header(dataset)]
+    shared = [item for groups in dataset.get("SharedFunctionalGroupsSequence", []) for item in _items(groups)]
+    return [Header(dataset, (*_items(groups), *shared)) for groups in frames]
+
+
+def _items(groups: Dataset) -> Iterator[Dataset]:
+    yield groups
+    for element in groups:
+        # With several items, such as one for each tube, no single one speaks for the frame.
+        if element.VR == "SQ" and len(element.value) == 1:
+            yield element.value[0]

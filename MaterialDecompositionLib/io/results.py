@@ -1,0 +1,94 @@
+"""Writes a result's folder."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import SimpleITK as sitk
+
+from ..errors import DecompositionError
+from ..grid import Grid, voxels
+from ..quantities import RESULTS, VIRTUAL_NON_CONTRAST, Quantity
+from .atomic import new_entries, require_free
+from .formats import FORMATS, require_format
+from .scan import require_whole_nifti
+from .series import Series
+
+PROVENANCE_FILE = "provenance.json"
+
+_STEMS = "|".join(quantity.file_stem for quantity in (*RESULTS, VIRTUAL_NON_CONTRAST))
+_RESULT_NAME = re.compile(rf"({_STEMS}|mono-[\d.]+kev)(\.nrrd|\.nii\.gz)?")
+
+
+def earlier_results(folder: Path) -> list[str]:
+    """The names in a folder that a result of any format uses."""
+    found = [path.name for path in folder.glob("*") if _RESULT_NAME.fullmatch(path.name)]
+    if not (folder / PROVENANCE_FILE).exists():
+        # Without our record beside it, a folder called "iodine" is somebody else's.
+        found = [name for name in found if not (folder / name).is_dir()]
+    return [*sorted(found), PROVENANCE_FILE]
+
+
+def require_no_results(folder: Path) -> None:
+    require_free(folder / name for name in earlier_results(folder))
+
+
+def require_source(format: str, source: Series | None) -> None:
+    require_format(format)
+    if not FORMATS[format] and source is None:
+        raise DecompositionError("DICOM can be written only from DICOM input, whose study it joins.")
+
+
+def write_results(
+    folder: Path,
+    images: dict[Quantity, sitk.Image],
+    provenance: dict[str, Any],
+    source: Series | None,
+    *,
+    format: str,
+    overwrite: bool,
+) -> None:
+    require_source(format, source)
+    with new_entries(folder, replacing=earlier_results(folder), overwrite=overwrite) as draft:
+        for number, (quantity, image) in enumerate(images.items()):
+            path = draft / (quantity.file_stem + FORMATS[format])
+            if format == "nrrd":
+                _write_file(path, image, quantity, provenance)
+            elif format == "nifti":
+                _write_file(path, _unsheared(image, quantity), quantity, provenance)
+            elif source and format == "dicom":
+                from .ct_export import write_ct_series
+
+                write_ct_series(path, image, quantity, provenance, source, number)
+            elif source:
+                from .parametric_export import write_parametric_map
+
+                write_parametric_map(path, _unsheared(image, quantity), quantity, provenance, source, number)
+        (draft / PROVENANCE_FILE).write_text(json.dumps(provenance, indent=2) + "\n", encoding="utf-8")
+
+
+def _write_file(path: Path, image: sitk.Image, quantity: Quantity, provenance: dict[str, Any]) -> None:
+    image.SetMetaData("MaterialDecomposition.Quantity", quantity.heading)
+    image.SetMetaData("MaterialDecomposition.Provenance", json.dumps(provenance))
+    image.SetMetaData("ITK_FileNotes", f"{quantity.heading}, {provenance['method']}, {provenance['software']}"[:79])
+    try:
+        sitk.WriteImage(image, path, compressionLevel=1)
+        # ITK's writers do not all notice a full disk.
+        if path.suffix == ".gz":
+            require_whole_nifti(path)
+        elif path.stat().st_size < voxels(image).nbytes:
+            raise EOFError
+    except (RuntimeError, EOFError) as error:
+        raise OSError(f"{path.name} could not be written; the disk may be full") from error
+
+
+def _unsheared(image: sitk.Image, quantity: Quantity) -> sitk.Image:
+    """For formats whose readers assume perpendicular axes."""
+    grid = Grid.of(image)
+    if not grid.is_sheared:
+        return image
+    # The nearest voxel keeps every value paired with its own entry in the validity mask.
+    return grid.upright().resample(
+        image, interpolator=sitk.sitkNearestNeighbor, outside=-1000 * (quantity.unit == "HU")
+    )

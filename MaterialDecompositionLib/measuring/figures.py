@@ -1,0 +1,84 @@
+"""A region's figures on each map, and the rows that tables show of them."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..grid import voxels
+from ..maps import Maps
+from ..quantities import IODINE, VALID, Quantity
+from .regions import Region
+
+Row = dict[str, str | int | float | None]
+
+STATISTICS = ("mean", "SD", "median", "minimum", "maximum")
+_WARNING_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Statistics:
+    mean: float
+    sd: float
+    """The sample SD, as in Segment Statistics."""
+    median: float
+    minimum: float
+    maximum: float
+
+    @classmethod
+    def of(cls, values: Array) -> "Statistics":
+        values = values.astype(np.float64)
+        sd = values.std(ddof=1) if values.size > 1 else 0
+        return cls(*map(float, (values.mean(), sd, np.median(values), values.min(), values.max())))
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Of a region's valid voxels. The invalid ones are only counted."""
+
+    segment: str
+    method: str
+    voxels: int
+    invalid_voxels: int
+    voxel_ml: float
+    maps: dict[Quantity, Statistics | None]
+
+    @property
+    def warning(self) -> str:
+        total = self.voxels + self.invalid_voxels
+        if not total:
+            return "empty"
+        share = self.invalid_voxels / total
+        return f"{share:.0%} of it cannot be trusted" if share > _WARNING_SHARE else ""
+
+    def row(self) -> Row:
+        row: Row = {"Segment": self.segment, "Method": self.method, "Warning": self.warning}
+        row |= {
+            "Voxels": self.voxels,
+            "Invalid voxels": self.invalid_voxels,
+            "Volume [mL]": self.voxels * self.voxel_ml,
+        }
+        for quantity in sorted(self.maps, key=lambda quantity: quantity is not IODINE):
+            statistics = self.maps[quantity]
+            values = astuple(statistics) if statistics else [None] * len(STATISTICS)
+            row |= {column(quantity, name): value for name, value in zip(STATISTICS, values, strict=True)}
+        return row
+
+
+def column(quantity: Quantity, statistic: str) -> str:
+    return quantity.heading.replace(quantity.label, f"{quantity.label} {statistic}")
+
+
+def measure(maps: Maps, regions: Iterable[Region]) -> list[Figures]:
+    figures = []
+    for region in regions:
+        valid = region.values(voxels(maps.valid)) > 0
+        statistics = {
+            quantity: Statistics.of(region.values(voxels(image))[valid]) if valid.any() else None
+            for quantity, image in maps.images.items()
+            if quantity is not VALID
+        }
+        counts = int(valid.sum()), int((~valid).sum())
+        figures.append(Figures(region.name, maps.provenance["method"], *counts, maps.pair.grid.voxel_ml, statistics))
+    return figures

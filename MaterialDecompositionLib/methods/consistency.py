@@ -1,0 +1,45 @@
+"""Holds a network's densities to what is possible, and checks them against the scan that they came from."""
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..filters import box_mean, dilate
+from ..physics.materials import IODINE_HU_AT_70_KEV, PURE_HA, PURE_IODINE, PURE_WATER, solute_volume
+from .noise import noise_sd
+from .section import Densities, Section
+
+DENSEST_TISSUE = 1120.0
+"""mg/mL, in the part of a voxel that HA and iodine leave free."""
+
+_MOST_IODINE = 60.0
+"""mg/mL. Beyond it, a voxel holds undiluted contrast agent, barium or metal."""
+_WINDOW_PX = 5
+
+# Pure fat has this iodine equivalent, and blood a little above zero.
+_FAT_MG_ML = -1.9
+
+
+def checked(outputs: Floats, section: Section) -> Densities:
+    ha, iodine, soft_tissue = outputs
+    ha, iodine = ha.clip(0, PURE_HA), iodine.clip(0, PURE_IODINE)
+    free = np.maximum(1 - solute_volume(ha, iodine), 0)
+    soft_tissue = np.minimum(soft_tissue.clip(min=0), free * DENSEST_TISSUE)
+    return Densities(ha, iodine, soft_tissue, _disagrees(ha, iodine, soft_tissue - free * PURE_WATER, section))
+
+
+def _disagrees(ha: Floats, iodine: Floats, excess_density: Floats, section: Section) -> Mask:
+    """Predict the pair from the maps, and compare local means with the scan's, allowing for noise and for fat."""
+    ha_iodine, ha_water = section.ha_equivalent
+    solutes = iodine + ha_iodine * ha
+    spectral = section.equivalents[0] - solutes
+    # At 70 keV the noise is least. Each mg/mL of tissue above water's density adds about 1 HU.
+    brightness = section.equivalents[1] - ha_water * ha - excess_density + IODINE_HU_AT_70_KEV * spectral
+    spectral, brightness, solutes = (box_mean(image, _WINDOW_PX) for image in (spectral, brightness, solutes))
+
+    # Neighbouring pixels share their noise, so a window's mean keeps up to about 0.4 of it.
+    spectral_limit = 0.9 + 1.6 * noise_sd(section.noise, 1, 0) + 0.12 * solutes
+    brightness_limit = 30 + 1.6 * noise_sd(section.noise, IODINE_HU_AT_70_KEV, 1) + 0.12 * IODINE_HU_AT_70_KEV * solutes
+    doubtful = np.abs(spectral - _FAT_MG_ML / 2) > spectral_limit - _FAT_MG_ML / 2
+    fat_hu = _FAT_MG_ML * IODINE_HU_AT_70_KEV
+    doubtful |= np.abs(brightness - fat_hu / 2) > brightness_limit - fat_hu / 2
+    return dilate(doubtful | (iodine > _MOST_IODINE), 3)

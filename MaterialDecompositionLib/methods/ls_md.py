@@ -1,0 +1,27 @@
+"""LS-MD: the linear model with volume conservation (Gong et al., section 2.4)."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..physics.materials import PURE_HA, PURE_IODINE, PURE_WATER
+from .gas import holds_gas
+from .section import Densities, Section
+
+
+def solve(section: Section) -> Densities:
+    return linear_densities(section.equivalents, section)
+
+
+def linear_densities(equivalents: Floats, section: Section) -> Densities:
+    """Solve two CT numbers and the filled volume for iodine, water and HA; in gas, for iodine, water and air."""
+    iodine_equivalent, water_equivalent = equivalents
+    ha_iodine, ha_water = section.ha_equivalent
+    of_ha = np.where(holds_gas(section), 0, water_equivalent)
+    ha = of_ha / ha_water
+    iodine = iodine_equivalent - ha_iodine * ha
+    # What HA does not explain is air, and each HU of that displaces 1 mg/mL of water.
+    soft_tissue = water_equivalent - of_ha
+    soft_tissue += PURE_WATER
+    soft_tissue -= ha * (PURE_WATER / PURE_HA)
+    soft_tissue -= iodine * (PURE_WATER / PURE_IODINE)
+    return Densities(ha, iodine, soft_tissue)

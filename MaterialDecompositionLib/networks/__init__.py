@@ -1,0 +1,1 @@
+"""Network architectures and their shipped weights. Only `stored` can be imported without torch."""

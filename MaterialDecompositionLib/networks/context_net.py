@@ -1,0 +1,54 @@
+"""context-net: a small multi-scale network that sees centimetres of the slice, and the slices beside it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .layers import ConvUnit, in_mg_ml, scaled_inputs
+
+_WIDTHS = (32, 48, 64, 80)
+_CONVOLUTIONS_DOWN = (1, 1, 2, 5)
+_CONVOLUTIONS_UP = (2, 2, 2)
+
+
+class Residual(ConvUnit):
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width, 3)
+        nn.init.constant_(self.norm.weight, 0.5)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + super().forward(features)
+
+
+class ContextNet(nn.Module):
+    """A residual U-net on four scales, from a half to a sixteenth of the image's size.
+
+    In: the channels of `networks.inputs.context_channels`. Out: HA, iodine, soft tissue, and the
+    logarithm of iodine's uncertainty. Nothing is computed at full size, which is what makes it cheap.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        finer, coarser = _WIDTHS[:-1], _WIDTHS[1:]
+        self.shrink = nn.ModuleList([ConvUnit(8, _WIDTHS[0], 4, stride=2)])
+        self.shrink.extend(ConvUnit(fine, coarse, 2, stride=2) for fine, coarse in zip(finer, coarser, strict=True))
+        self.down = nn.ModuleList(map(_stage, _WIDTHS, _CONVOLUTIONS_DOWN))
+        self.grow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in zip(finer, coarser, strict=True))
+        self.up = nn.ModuleList(map(_stage, finer, _CONVOLUTIONS_UP))
+        self.head = nn.Conv2d(_WIDTHS[0], 4 * 4, 1)
+        nn.init.xavier_normal_(self.head.weight, gain=0.1)
+
+    def forward(self, channels: Tensor) -> Tensor:
+        features = scaled_inputs(channels)
+        skips = []
+        for shrink, stage in zip(self.shrink, self.down, strict=True):
+            features = stage(shrink(features))
+            skips.append(features)
+        for scale in reversed(range(len(self.up))):
+            features = self.up[scale](skips[scale] + functional.interpolate(self.grow[scale](features), scale_factor=2))
+        with torch.autocast(features.device.type, enabled=False):
+            return in_mg_ml(functional.pixel_shuffle(self.head(features.float()).contiguous(), 2))
+
+
+def _stage(width: int, convolutions: int) -> nn.Sequential:
+    return nn.Sequential(*(Residual(width) for _ in range(convolutions)))

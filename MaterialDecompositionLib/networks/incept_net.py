@@ -1,0 +1,46 @@
+"""Incept-net (Gong et al., Table 1 and Figure 1)."""
+
+import torch
+from torch import Tensor, nn
+
+from .layers import ConvUnit, DensityHead, scaled_inputs
+
+
+class InceptionBlock(nn.Module):
+    """Parallel branches: a 1×1 convolution, followed by none, one, two or more of 3×3.
+
+    The branches' 1×1 convolutions are computed as one. Inception-B also passes its input on.
+    """
+
+    def __init__(self, inputs: int, width: int, branches: int, *, bypass: bool) -> None:
+        super().__init__()
+        self.bypass = bypass
+        self.outputs = width * branches + (inputs if bypass else 0)
+        self.entry = ConvUnit(inputs, width * branches, 1)
+        self.branches = nn.ModuleList(
+            nn.Sequential(*(ConvUnit(width, width, 3) for _ in range(depth))) for depth in range(branches)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        entries = self.entry(features).chunk(len(self.branches), dim=1)
+        outputs = [branch(entry) for branch, entry in zip(self.branches, entries, strict=True)]
+        return torch.cat([features, *outputs] if self.bypass else outputs, dim=1)
+
+
+class InceptNet(nn.Module):
+    """With `branches=4`, the paper's variant with a factorised 7×7 branch (Figure 11)."""
+
+    def __init__(self, branches: int = 3) -> None:
+        super().__init__()
+        layers: list[nn.Module] = [ConvUnit(2, 60, 3)]
+        channels = 60
+        for width, bypass in ((20, True), (40, True), (40, False), (20, False)):
+            block = InceptionBlock(channels, width, branches, bypass=bypass)
+            layers.append(block)
+            channels = block.outputs
+        self.body = nn.Sequential(*layers)
+        self.head = DensityHead(channels)
+
+    def forward(self, equivalents: Tensor) -> Tensor:
+        densities: Tensor = self.head(self.body(scaled_inputs(equivalents)))
+        return densities

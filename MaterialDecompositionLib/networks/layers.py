@@ -1,0 +1,73 @@
+"""What the networks share: their scaling, and the convolution that they are built from."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..physics.materials import IODINE_HU_AT_70_KEV
+
+LEAKY_SLOPE = 0.1
+
+# A network reads (iodine equivalent, water equivalent) as an iodine image and as a 70 keV image,
+# in which the noise of the two largely cancels.
+_INPUT_UNIT_IODINE = 3.0
+_INPUT_UNIT_HU = 100.0
+
+# For HA, iodine, soft tissue and log uncertainty: what an output of 0 means, and what a step of 1 means.
+_OUTPUT_ZERO = (0.0, 0.0, 1000.0, 0.0)
+_OUTPUT_UNIT = (150.0, 5.0, 200.0, 2.0)
+
+
+def scaled_inputs(channels: Tensor) -> Tensor:
+    """Scale up to three pairs of (iodine equivalent, water equivalent); pass further channels on as they are."""
+    count = channels.shape[1]
+    mixing = torch.eye(count, device=channels.device)
+    for iodine in range(0, min(count, 6), 2):
+        mixing[iodine, iodine] = 1 / _INPUT_UNIT_IODINE
+        mixing[iodine, iodine + 1] = IODINE_HU_AT_70_KEV / _INPUT_UNIT_HU
+        mixing[iodine + 1, iodine + 1] = 1 / _INPUT_UNIT_HU
+    # The product also moves the channels last in memory, where convolutions are fastest.
+    with torch.autocast(channels.device.type, enabled=False):
+        scaled = channels.flatten(2).mT @ mixing
+    return scaled.unflatten(1, channels.shape[2:]).permute(0, 3, 1, 2)
+
+
+def in_mg_ml(outputs: Tensor) -> Tensor:
+    zero, unit = outputs.new_tensor([_OUTPUT_ZERO, _OUTPUT_UNIT])[:, : outputs.shape[1], None, None]
+    return torch.addcmul(zero, outputs, unit)
+
+
+class ConvUnit(nn.Module):
+    """Zero-padded convolution, batch normalisation and leaky ReLU."""
+
+    def __init__(self, inputs: int, outputs: int, size: int, *, stride: int = 1) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, size, stride, padding=(size - 1) // 2, bias=False)
+        self.norm = nn.BatchNorm2d(outputs, momentum=0.02)
+        nn.init.xavier_normal_(self.conv.weight)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.training:
+            features = self.norm(self.conv(features))
+        else:
+            features = functional.conv2d(features, *self.folded(), self.conv.stride, self.conv.padding)
+        return functional.leaky_relu_(features, LEAKY_SLOPE)
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The weight and bias of the one convolution that equals this one with its statistics frozen."""
+        norm = self.norm
+        assert norm.running_mean is not None and norm.running_var is not None
+        gain = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
+        return self.conv.weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain
+
+
+class DensityHead(nn.Conv2d):
+    """The last 1×1 convolution, to (HA, iodine, soft tissue) in mg/mL. It always runs in float32."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__(inputs, 3, 1)
+        nn.init.xavier_normal_(self.weight, gain=0.1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        with torch.autocast(features.device.type, enabled=False):
+            return in_mg_ml(super().forward(features.float()))

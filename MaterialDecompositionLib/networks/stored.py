@@ -1,0 +1,67 @@
+"""Weights on disk: a NumPy archive of the tensors and a JSON record of how they were made. No pickle."""
+
+import hashlib
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import DecompositionError
+from ..io.atomic import new_file
+from ..physics.calibration import Calibration
+
+FILE_FORMAT = "material-decomposition-weights"
+FILE_VERSION = 1
+_RECORD = "record.json"
+
+
+def shipped_weights(network: str) -> Path:
+    return Path(__file__).parent / "weights" / f"{network}.npz"
+
+
+@dataclass(frozen=True)
+class Weights:
+    network: str
+    tensors: dict[str, Array]
+    record: dict[str, Any]
+    """The recipe with its seed, the training time and the loss curves."""
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        try:
+            with np.load(io.BytesIO(Path(path).read_bytes()), allow_pickle=False) as archive:
+                tensors = dict(archive)
+            record = json.loads(tensors.pop(_RECORD).tobytes())
+            file_format, version, network = record.pop("format"), record.pop("version"), record.pop("network")
+        except OSError as error:
+            raise DecompositionError(f"The weights {path} cannot be read: {error.strerror}.") from error
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise DecompositionError(f"{path} is not a weights file made by train or adapt.") from error
+        if (file_format, version) != (FILE_FORMAT, FILE_VERSION):
+            raise DecompositionError(f"{path} has format version {version}, and this release reads {FILE_VERSION}.")
+        return cls(network, tensors, record)
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        record = {"format": FILE_FORMAT, "version": FILE_VERSION, "network": self.network, **self.record}
+        entries: dict[str, Any] = {_RECORD: np.frombuffer(json.dumps(record).encode(), np.uint8), **self.tensors}
+        with new_file(path, overwrite=overwrite) as draft, draft.open("wb") as file:
+            np.savez_compressed(file, **entries)
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """The one that adapted weights were made with. Other weights work with any."""
+        return Calibration.from_dict(self.record["calibration"]) if "calibration" in self.record else None
+
+    @property
+    def fingerprint(self) -> str:
+        """Names these very numbers in a result's provenance."""
+        digest = hashlib.sha256()
+        for name in sorted(self.tensors):
+            digest.update(self.tensors[name].tobytes())
+        return digest.hexdigest()[:16]

@@ -1,0 +1,61 @@
+"""Refuses volumes that would give plausible but wrong maps."""
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..errors import DecompositionError
+from ..filters import block_mean
+from ..physics.calibration import Calibration
+from .coverage import out_of_range
+
+_PROBES = 8
+
+
+def probe_indices(count: int) -> list[int]:
+    """A few slices, spread evenly."""
+    return sorted(set(((np.arange(_PROBES) + 0.5) * count / _PROBES).astype(int).tolist()))
+
+
+def require_hounsfield(volume: Array, name: str) -> None:
+    if volume.dtype.kind == "f" and not all(np.isfinite(one).all() for one in volume):
+        raise DecompositionError(f"The {name} volume holds values that are not finite (NaN or infinity).")
+    values = volume[probe_indices(len(volume)), ::2, ::2].astype(np.float32).ravel()
+    lowest, highest = values.min(), values.max()
+    if volume.itemsize == 1 or (lowest < highest and max(-lowest, highest) <= 5):
+        raise DecompositionError(f"The {name} volume is not in HU: its values run from {lowest:.3g} to {highest:.3g}.")
+    if np.mean(values > 5000) > 0.2:
+        raise DecompositionError(f"The {name} volume is not in HU: much of it lies above 5000.")
+
+
+def require_distinct(low: Array, high: Array) -> None:
+    if all(np.array_equal(first, second) for first, second in zip(low, high, strict=True)):
+        raise DecompositionError("The low and high volumes are identical; two different energies are needed.")
+
+
+def require_plausible(probes: Floats, calibration: Calibration) -> None:
+    """Judge some slices, as (energy, slice, row, column) with NaN for no data, by what materials can look like."""
+    block = 4 if min(probes.shape[2:]) >= 32 else 1
+    low, high = blocks = block_mean(probes, block).reshape(2, -1)
+    measured = np.isfinite(blocks).all(axis=0) & ~out_of_range(blocks).any(axis=0)
+    if not measured.any():
+        raise DecompositionError("The low and high volumes hold no data in the same place.")
+    low, high = low[measured], high[measured]
+    # With the rescale intercept left out, air is near 0 and water near 1024, at both energies alike.
+    shifted_water = (np.abs(high - 1024) < 130) & (np.abs(low - high) < 80)
+    if np.percentile(high, 1) > -200 and shifted_water.mean() > 0.05 and np.mean(np.abs(high - 500) < 300) < 0.2:
+        raise DecompositionError(
+            "The volumes are not in HU: water lies near 1000, as if the intercept was not applied."
+        )
+    if (
+        abs(offset := np.median(low - high)) > 800
+        and np.mean(np.abs(low - high - offset) < 100) > 0.5
+        and np.ptp(high) > 500
+    ):
+        raise DecompositionError(f"One volume is not in HU: the two differ by about {abs(offset):.0f} throughout.")
+    # Bone and iodine are brighter at the low energy, and nothing in a body is much darker there.
+    iodine = calibration.equivalents(np.stack([low, high]))[0][np.maximum(low, high) > 60]
+    brighter, darker = (iodine > 2.5).sum(), (iodine < -2.5).sum()
+    if darker > 3 * brighter + 4:
+        raise DecompositionError(
+            "The volumes look swapped: bone and iodine are brighter in the one given as high energy."
+        )

@@ -1,0 +1,81 @@
+"""Two volumes, checked and on one grid."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..errors import DecompositionError
+from ..grid import Grid, voxels
+from ..io.scan import Scan, Source, read_scan
+from ..io.study import Study, same_patient
+from ..physics.materials import AIR_HU
+from . import checks
+from .alignment import align
+from .body_size import BodySize, body_size
+from .coverage import lacks_data, marked
+from .layout import Layout
+from .misalignment import finest_block_px, measure
+
+
+@dataclass(frozen=True)
+class PairSlice:
+    hu: Floats
+    """(low, high), with air wherever there is no data."""
+    lacking: Mask
+
+
+def read_pair(low: Source, high: Source | None = None) -> tuple[Scan, Scan]:
+    """`low` alone is a study folder, in which the pair is found."""
+    if high is None:
+        if not isinstance(low, str | PathLike):
+            raise DecompositionError("Give a low and a high volume, or the path of a study folder.")
+        low, high = Study.scan(low).only_pair()
+    first, second = read_scan(low), read_scan(high)
+    if not same_patient(first.header, second.header):
+        raise DecompositionError("The two series belong to different patients.")
+    checks.require_hounsfield(voxels(first.image), "low")
+    checks.require_hounsfield(voxels(second.image), "high")
+    if first.image.GetSize() == second.image.GetSize():
+        checks.require_distinct(voxels(first.image), voxels(second.image))
+    return first, second
+
+
+class PreparedPair:
+    def __init__(self, low: Scan, high: Scan) -> None:
+        self.low, self.high = low, high
+        self.grid = Grid.of(low.image)
+        self.layout = Layout(self.grid)
+        self.alignment = align(low.image, high.image)
+        self._volumes = [self.layout.slices(voxels(image)) for image in (low.image, self.alignment.high)]
+
+    def slice(self, index: int) -> PairSlice:
+        hu = np.stack([volume[index] for volume in self._volumes], dtype=np.float32)
+        lacking = lacks_data(*hu)
+        if lacking.any():
+            for image in hu:
+                np.putmask(image, lacking, AIR_HU)
+        return PairSlice(hu, lacking)
+
+    def moved(self, index: int) -> Mask | None:
+        """Where the slice's edges disagree between the energies."""
+        if not self.alignment.has_motion or min(self._volumes[0].shape[1:]) < 32:
+            return None
+        low, high = (marked(volume[index]) for volume in self._volumes)
+        return measure(low, high, finest_block_px(low.shape)).moved_pixels(low.shape)
+
+    def probes(self) -> Floats:
+        """A few slices that have data, as (energy, slice, row, column) with NaN for no data."""
+        covered = [index for index, one in enumerate(self._volumes[1]) if one[::8, ::8].max() > -1500] or [0]
+        slices = [self.slice(covered[index]) for index in checks.probe_indices(len(covered))]
+        return np.stack([np.where(one.lacking, np.float32(np.nan), one.hu) for one in slices], axis=1)
+
+    @cached_property
+    def body_size(self) -> BodySize:
+        """From the low image, which has the larger field of view on a dual-source scanner."""
+        slices = np.stack([marked(self._volumes[0][index]) for index in checks.probe_indices(self.layout.count)])
+        headers = [frame.header for frame in self.low.series.frames] if self.low.series else []
+        stated = [float(value) for header in headers if (value := header.get("WaterEquivalentDiameter"))]
+        return body_size(slices, self.layout.pixel_mm, stated_mm=float(np.median(stated)) if stated else None)

@@ -1,0 +1,1 @@
+"""Materials, spectra, calibration, mass conservation and derived images."""

@@ -1,0 +1,178 @@
+"""How a scanner's two images respond to iodine, HA and water."""
+
+import dataclasses
+import json
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Floats, Pair
+from ..errors import DecompositionError
+from .energy import Energy, Monoenergetic, parse_energy
+from .materials import AIR_HU, PURE_HA, PURE_IODINE, PURE_WATER
+from .spectra import hu_per_mg_ml
+
+FILE_FORMAT = "material-decomposition-calibration"
+FILE_VERSION = 1
+
+MIN_IODINE_RATIO = 1.3
+ADULT_DIAMETER_MM = 300.0
+DIAMETER_RANGE_MM = (10, 700)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """CT numbers of the bases, each as (low-energy image, high-energy image).
+
+    >>> Calibration(iodine=(34.0, 15.9), ha=(1.58, 1.01)).iodine_ratio > 2
+    True
+    """
+
+    iodine: Pair
+    """HU above water per mg/mL."""
+    ha: Pair
+    """HU above water per mg/mL."""
+    water: Pair = (0.0, 0.0)
+    """Water's own HU."""
+    energies: tuple[str, str] | None = None
+    diameter_mm: float | None = None
+    """The water-equivalent diameter of the body that it holds for."""
+    scanner: str | None = None
+    source: str = field(default="given numbers", compare=False)
+
+    def __post_init__(self) -> None:
+        for name in ("iodine", "ha", "water"):
+            object.__setattr__(self, name, _finite_pair(name, getattr(self, name)))
+        if min(*self.iodine, *self.ha) <= 0:
+            raise DecompositionError(f"Calibration slopes must be positive, not iodine {self.iodine}, HA {self.ha}.")
+        if self.energies is not None:
+            low, high = (str(parse_energy(energy)) for energy in self.energies)
+            object.__setattr__(self, "energies", (low, high))
+
+    @classmethod
+    def for_energies(cls, low: str | Energy, high: str | Energy, *, diameter_mm: float = ADULT_DIAMETER_MM) -> Self:
+        """Calibrate from physics, for a body of this water-equivalent diameter.
+
+        >>> round(Calibration.for_energies("40keV", "70keV").iodine[1])
+        26
+        """
+        if not DIAMETER_RANGE_MM[0] <= diameter_mm <= DIAMETER_RANGE_MM[1]:
+            raise DecompositionError(
+                f"A diameter of {diameter_mm:g} mm is outside {DIAMETER_RANGE_MM[0]} to {DIAMETER_RANGE_MM[1]} mm."
+            )
+        first, second = parse_energy(low), parse_energy(high)
+        size_matters = not (isinstance(first, Monoenergetic) and isinstance(second, Monoenergetic))
+        return cls(
+            iodine=(slope("iodine", first, diameter_mm), slope("iodine", second, diameter_mm)),
+            ha=(slope("ha", first, diameter_mm), slope("ha", second, diameter_mm)),
+            energies=(str(first), str(second)),
+            diameter_mm=float(diameter_mm) if size_matters else None,
+            source="physics",
+        )
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        try:
+            return cls.from_dict(json.loads(Path(path).read_bytes()))
+        except OSError as error:
+            raise DecompositionError(f"The calibration {path} cannot be read: {error.strerror}.") from error
+        except ValueError as error:
+            raise DecompositionError(f"{path} is not a usable calibration: {str(error).rstrip('.')}.") from error
+
+    @classmethod
+    def from_dict(cls, stored: Any) -> Self:
+        if not isinstance(stored, dict) or stored.get("format") != FILE_FORMAT:
+            raise DecompositionError(f'it lacks "format": "{FILE_FORMAT}"')
+        if stored.get("version") != FILE_VERSION:
+            raise DecompositionError(f"its version is {stored.get('version')!r}, and this release reads {FILE_VERSION}")
+        values = {key: value for key, value in stored.items() if key not in ("format", "version")}
+        if unknown := values.keys() - {entry.name for entry in dataclasses.fields(cls)}:
+            raise DecompositionError(f"it has the unknown entry {min(unknown)!r}")
+        if missing := {"iodine", "ha"} - values.keys():
+            raise DecompositionError(f"it has no entry {min(missing)!r}")
+        if not isinstance(values.get("diameter_mm"), int | float | None):
+            raise DecompositionError(f"its diameter_mm is {values['diameter_mm']!r}, not a number")
+        if not isinstance(values.get("energies"), list | tuple | None):
+            raise DecompositionError(f"its energies are {values['energies']!r}, not a list of two")
+        return cls(**values)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FILE_FORMAT, "version": FILE_VERSION, **dataclasses.asdict(self)}
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        from ..io.atomic import new_file
+
+        with new_file(path, overwrite=overwrite) as draft:
+            draft.write_text(json.dumps(self.to_dict(), indent=2) + "\n", encoding="utf-8")
+
+    def describe(self) -> str:
+        """One line for people: where the numbers come from, and what they are."""
+        energies = f" for {self.energies[0]} and {self.energies[1]}" if self.energies else ""
+        body = f", {self.diameter_mm:.0f} mm body" if self.diameter_mm else ""
+        return f"{self.source}{energies}{body} (iodine {self.iodine[0]:.1f} and {self.iodine[1]:.1f} HU per mg/mL)"
+
+    @property
+    def iodine_ratio(self) -> float:
+        return self.iodine[0] / self.iodine[1]
+
+    def require_separable(self) -> None:
+        """Refuse a pair from which the materials cannot be told apart."""
+        pair = f"{self.energies[0]} and {self.energies[1]}" if self.energies else "The calibration's energies"
+        if self.iodine_ratio <= 1 / MIN_IODINE_RATIO:
+            raise DecompositionError(f"{pair} are swapped: the low energy goes first.")
+        if self.iodine_ratio < MIN_IODINE_RATIO:
+            raise DecompositionError(
+                f"{pair} are too close to separate iodine from bone: the low-to-high iodine ratio is "
+                f"{self.iodine_ratio:.2f}, and {MIN_IODINE_RATIO} is the least that works."
+            )
+        if self.ha[0] / self.ha[1] > 0.95 * self.iodine_ratio:
+            raise DecompositionError(
+                f"The calibration cannot separate iodine from bone: HA's low-to-high ratio of "
+                f"{self.ha[0] / self.ha[1]:.2f} must lie below iodine's {self.iodine_ratio:.2f}."
+            )
+
+    @property
+    def equivalent_basis(self) -> Floats:
+        """The matrix from HU above water to (iodine equivalent in mg/mL, water equivalent in HU).
+
+        In that basis tissues lie at nearly the same place on every scanner.
+        """
+        water_above_air = 1 - np.array(self.water) / AIR_HU
+        return np.linalg.inv(np.column_stack([self.iodine, water_above_air]))
+
+    @property
+    def ha_equivalent(self) -> Pair:
+        """1 mg/mL of HA in the equivalent basis."""
+        iodine, water = self.equivalent_basis @ self.ha
+        return float(iodine), float(water)
+
+    def equivalents(self, pair_hu: Floats) -> Floats:
+        """From (low, high) along the first axis to the equivalent basis, where water is (0, 0) and air (0, -1000)."""
+        basis = self.equivalent_basis
+        flat = basis.astype(np.float32) @ pair_hu.reshape(2, -1)
+        if any(self.water):
+            flat -= (basis @ self.water)[:, None].astype(np.float32)
+        return flat.reshape(pair_hu.shape)
+
+
+@lru_cache(maxsize=1024)
+def slope(material: str, energy: Energy, diameter_mm: float = ADULT_DIAMETER_MM) -> float:
+    """HU per mg/mL of "iodine" or "ha" in water, less the water that it displaces."""
+    pure = {"iodine": PURE_IODINE, "ha": PURE_HA}[material]
+    return hu_per_mg_ml(material, energy, diameter_mm) - PURE_WATER / pure
+
+
+def _finite_pair(name: str, values: Any) -> Pair:
+    problem = DecompositionError(f"The calibration's {name} must be two finite numbers (low, high), not {values!r}.")
+    try:
+        low, high = values
+        if not (math.isfinite(low) and math.isfinite(high)):
+            raise problem
+    except (TypeError, ValueError):
+        raise problem from None
+    return float(low), float(high)

@@ -1,0 +1,1 @@
+"""Pictures, charts and HTML pages, drawn with nothing that Slicer lacks."""

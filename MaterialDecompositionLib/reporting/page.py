@@ -1,0 +1,68 @@
+"""One self-contained HTML page. All text is escaped on its way in."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+from html import escape
+from os import PathLike
+
+from PIL import Image
+
+from ..io.atomic import new_file
+from ..version import VERSION
+from .charts import Curve, chart
+
+_STYLE = """
+body { font: 15px/1.45 sans-serif; max-width: 1120px; margin: 2em auto; padding: 0 1em; color: #222 }
+h2 { margin-top: 2em; border-bottom: 1px solid #ccc } img { max-width: 100%; display: block; margin: 1em 0 }
+table { border-collapse: collapse; margin: 1em 0 } th { background: #f2f2f2 }
+td, th { border: 1px solid #ccc; padding: 3px 9px; text-align: right }
+td:first-child, th:first-child { text-align: left }
+"""
+
+
+class Page:
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._parts = [f"<h1>{escape(title)}</h1>"]
+        self._tables: list[str] = []
+        self._heading = title
+        self.text(f"MaterialDecomposition {VERSION}. Research software, not a medical device.")
+
+    def heading(self, text: str) -> None:
+        self._heading = text
+        self._parts.append(f"<h2>{escape(text)}</h2>")
+
+    def text(self, text: str) -> None:
+        self._parts.append(f"<p>{escape(text)}</p>")
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        lines = [header, *rows]
+        cells = [
+            [f"<{tag}>{escape(cell)}</{tag}>" for cell in line]
+            for line, tag in zip(lines, ["th"] + ["td"] * len(lines), strict=False)
+        ]
+        self._parts.append(f"<table>{''.join('<tr>' + ''.join(row) + '</tr>' for row in cells)}</table>")
+        lines.insert(1, ["---"] * len(header))
+        self._tables.append("\n".join([f"{self._heading}\n", *(f"| {' | '.join(line)} |" for line in lines), ""]))
+
+    def picture(self, image: Image.Image) -> None:
+        png = io.BytesIO()
+        image.save(png, "PNG")
+        data = base64.b64encode(png.getvalue()).decode()
+        self._parts.append(f'<img alt="{escape(self._heading)}" src="data:image/png;base64,{data}">')
+
+    def chart(self, title: str, x_label: str, y_label: str, curves: Sequence[Curve]) -> None:
+        self._parts.append(chart(title, x_label, y_label, curves))
+
+    def tables_as_text(self) -> str:
+        return "\n".join(self._tables)
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        head = f'<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>{escape(self._title)}</title>'
+        with new_file(path, overwrite=overwrite) as draft:
+            draft.write_text(
+                "\n".join([head, f"<style>{_STYLE}</style>", *self._parts, "</html>"]),
+                encoding="utf-8",
+                errors="replace",
+            )

@@ -1,0 +1,1 @@
+"""Phantoms and the scanner model. All that comes from here is simulated."""

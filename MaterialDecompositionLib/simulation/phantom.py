@@ -1,0 +1,115 @@
+"""A phantom made of nested ellipses, whose projections are exact."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..filters import block_mean
+from ..physics.materials import solute_volume
+
+Composition = dict[str, float]
+"""mg/mL of each material of the attenuation table."""
+
+_OVERSAMPLING = 3
+
+
+def mixture(solvent: Composition, *, ha: float = 0, iodine: float = 0) -> Composition:
+    """HA and iodine in a solvent, of which they displace their own volume."""
+    rest = 1 - solute_volume(ha, iodine)
+    return {**{name: density * rest for name, density in solvent.items()}, "ha": ha, "iodine": iodine}
+
+
+def pixel_centres(size: int, pixel_mm: float) -> Floats:
+    return (np.arange(size) - (size - 1) / 2) * pixel_mm
+
+
+class Scannable(Protocol):
+    @property
+    def radius_mm(self) -> float:
+        """No material lies further from the centre."""
+
+    def project(self, angles: Floats, offsets_mm: Floats) -> dict[str, Floats]:
+        """Each material's line integrals in mg/mL × mm, by angle and offset."""
+
+
+@dataclass(frozen=True)
+class Ellipse:
+    name: str
+    composition: Composition
+    centre_mm: tuple[float, float]
+    radii_mm: tuple[float, float]
+    degrees: float = 0.0
+
+    def covers(self, x: Floats, y: Floats, *, margin_mm: float = 0) -> Mask:
+        cos, sin = np.cos(np.radians(self.degrees)), np.sin(np.radians(self.degrees))
+        x, y = x - self.centre_mm[0], y - self.centre_mm[1]
+        a, b = (radius + margin_mm for radius in self.radii_mm)
+        return ((cos * x + sin * y) / a) ** 2 + ((cos * y - sin * x) / b) ** 2 <= 1
+
+    def chords_mm(self, angles: Floats, offsets_mm: Floats) -> Floats:
+        a, b = self.radii_mm
+        turned = angles - np.radians(self.degrees)
+        reach = ((a * np.cos(turned)) ** 2 + (b * np.sin(turned)) ** 2)[:, None]
+        centre = self.centre_mm[0] * np.cos(angles) + self.centre_mm[1] * np.sin(angles)
+        return 2 * a * b / reach * np.sqrt(np.maximum(reach - (offsets_mm - centre[:, None]) ** 2, 0))
+
+
+@dataclass(frozen=True)
+class Phantom:
+    """Each ellipse lies wholly inside, or wholly outside, each earlier one."""
+
+    ellipses: tuple[Ellipse, ...]
+    field_of_view_mm: float
+
+    def __getitem__(self, name: str) -> Ellipse:
+        return next(ellipse for ellipse in self.ellipses if ellipse.name == name)
+
+    @property
+    def radius_mm(self) -> float:
+        return max(float(np.hypot(*ellipse.centre_mm)) + max(ellipse.radii_mm) for ellipse in self.ellipses)
+
+    def project(self, angles: Floats, offsets_mm: Floats) -> dict[str, Floats]:
+        integrals: dict[str, Floats] = {}
+        for ellipse, change in self._changes():
+            chords = ellipse.chords_mm(angles, offsets_mm)
+            for material, density in change.items():
+                if density:
+                    integrals[material] = integrals.get(material, 0) + density * chords
+        return integrals
+
+    def truth(self, size: int) -> dict[str, Floats]:
+        """The true maps of "ha", "iodine" and "soft_tissue", with partial volume."""
+        x, y = self.grid(size * _OVERSAMPLING)
+        maps = {name: np.zeros((size, size), np.float32) for name in ("ha", "iodine", "soft_tissue")}
+        for ellipse, change in self._changes():
+            share = block_mean(ellipse.covers(x, y).astype(np.float32), _OVERSAMPLING)
+            for material, density in change.items():
+                maps.get(material, maps["soft_tissue"])[:] += density * share
+        return maps
+
+    def region(self, name: str, size: int) -> Mask:
+        """An ROI: the inner 70 % of an ellipse's width, clear of whatever lies within it."""
+        x, y = self.grid(size)
+        ellipse = self[name]
+        inside = ellipse.covers(x, y, margin_mm=-0.3 * min(ellipse.radii_mm))
+        for later in self.ellipses[self.ellipses.index(ellipse) + 1 :]:
+            inside &= ~later.covers(x, y, margin_mm=2.5)
+        return inside
+
+    def grid(self, size: int) -> tuple[Floats, Floats]:
+        centres = pixel_centres(size, self.field_of_view_mm / size).astype(np.float32)
+        return centres[None, :], centres[:, None]
+
+    def _changes(self) -> list[tuple[Ellipse, Composition]]:
+        """What each ellipse adds to the one that it lies in."""
+        changes = []
+        for index, ellipse in enumerate(self.ellipses):
+            x, y = (np.array(value) for value in ellipse.centre_mm)
+            around = [earlier for earlier in self.ellipses[:index] if earlier.covers(x, y)]
+            change: Counter[str] = Counter(ellipse.composition)
+            change.subtract(around[-1].composition if around else {})
+            changes.append((ellipse, {material: float(density) for material, density in change.items()}))
+        return changes

@@ -1,0 +1,1 @@
+"""Training: patches, loss and loop."""

@@ -1,0 +1,34 @@
+"""The settings that training runs by."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    network: str
+    steps: int
+    batch: int = 8
+    patch_px: int = 48
+    optimizer: Literal["muon", "sgd"] = "muon"
+    learning_rate: float = 1.5e-3
+    frozen_norm_from: float = 0.03
+    """The share of the steps after which batch normalisation keeps its statistics."""
+    gradient_correlation: bool = True
+    seed: int = 1
+
+
+SHIPPED = {
+    "context-net": Recipe(network="context-net", steps=44_000, batch=12, patch_px=96, frozen_norm_from=0.01),
+    "incept-net": Recipe(network="incept-net", steps=14_000),
+    "u-net": Recipe(network="u-net", steps=14_000),
+}
+
+ADAPT_STEPS = 1500
+
+
+def paper_recipe(network: str) -> Recipe:
+    """Section 2.3: 50 epochs of 110,000 patches, 100 a batch, by SGD."""
+    return Recipe(
+        network=network, steps=55_000, batch=100, patch_px=64, optimizer="sgd", learning_rate=0.1, frozen_norm_from=1
+    )
