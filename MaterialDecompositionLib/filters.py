@@ -22,7 +22,7 @@ def block_mean(image: Floats, size: int) -> Floats:
     rows, columns = (length // size for length in image.shape[-2:])
     strips = image[..., : rows * size, : columns * size].reshape(*image.shape[:-2], rows, size, columns * size)
     sums = strips.sum(axis=-2)
-    return sum(sums[..., offset::size] for offset in range(size)) / size**2
+    return sum((sums[..., offset::size] for offset in range(1, size)), sums[..., ::size]) / size**2
 
 
 def _over_window(image: Array, size: int, combine: np.ufunc) -> Array:

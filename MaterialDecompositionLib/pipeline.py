@@ -1,6 +1,6 @@
 """Read, check the pair, calibrate, and decompose slice by slice. Every interface goes through here."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import lru_cache
 from os import PathLike
 from typing import Any
@@ -60,7 +60,6 @@ class Job:
     @property
     def provenance(self) -> dict[str, Any]:
         """What made the result. It holds nothing that identifies the patient."""
-        alignment = self.pair.alignment
         return {
             "format": "material-decomposition-result",
             "version": 1,
@@ -68,11 +67,7 @@ class Job:
             "method": self.loaded.method.name,
             "weights": self.loaded.weights.fingerprint if self.loaded.weights else None,
             "calibration": self.calibration.to_dict(),
-            "alignment": {
-                "resampled": alignment.resampled,
-                "corrected_mm": round(alignment.corrected_mm, 2),
-                "remaining_mm": round(alignment.remaining_mm, 2),
-            },
+            "alignment": self.pair.alignment.record,
         }
 
     def run(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Maps:
@@ -88,7 +83,7 @@ class Job:
             self.pair, self.calibration, self.provenance, **{quantity.key: image for quantity, image in images.items()}
         )
 
-    def fill(self, outputs: dict[Quantity, Array], order: Iterable[int] | None = None) -> Iterator[int]:
+    def fill(self, outputs: dict[Quantity, Array], order: Iterable[int] | None = None) -> Generator[int, None, None]:
         """Write into arrays on the low image's grid, yielding each slice as it is done. Closing it stops the work."""
         layout = self.pair.layout
         targets = {quantity: layout.slices(array) for quantity, array in outputs.items()}

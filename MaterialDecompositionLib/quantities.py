@@ -24,6 +24,15 @@ class Quantity:
         return f"{self.label} [{self.unit}]" if self.unit else self.label
 
     @property
+    def measure(self) -> tuple[str, str, str]:
+        """The code, coding scheme and meaning of what is measured."""
+        if self.material:
+            return "118539007", "SCT", "Mass concentration"
+        if self.unit == "HU":
+            return "112031", "DCM", "Attenuation Coefficient"
+        return self.key[:16], "99MATDECOMP", self.label
+
+    @property
     def ucum(self) -> str:
         return {"mg/mL": "mg/ml", "HU": "[hnsf'U]", "": "1"}[self.unit]
 

@@ -96,9 +96,9 @@ def _attempt(case: Case, folder: Path, options: dict[str, Any], settings: dict[s
                 _require_same_request(folder / case.name, request)
                 return Outcome(case.name, "done before")
             shutil.rmtree(draft, ignore_errors=True)
-            rows = _decompose(case, draft, options, settings["format"])
-            (draft / _CASE_FILE).write_text(json.dumps({"request": request, "rows": rows}), encoding="utf-8")
-            draft.rename(folder / case.name)
+            rows = _decompose(case, draft / "result", options, settings["format"])
+            (draft / "result" / _CASE_FILE).write_text(json.dumps({"request": request, "rows": rows}), encoding="utf-8")
+            (draft / "result").rename(folder / case.name)
             return Outcome(case.name, "done")
         except Exception as error:  # Whatever one study holds, the others still run.
             reason = str(error) or type(error).__name__

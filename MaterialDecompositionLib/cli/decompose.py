@@ -28,6 +28,7 @@ def numbers(text: str) -> tuple[int, int]:
 def run(options: Namespace) -> None:
     from ..io.results import require_no_results, require_source
     from ..io.study import Study
+    from ..pair.alignment import describe_alignment
     from ..physics.energy import Monoenergetic
     from ..pipeline import Job
 
@@ -50,6 +51,6 @@ def run(options: Namespace) -> None:
     maps = job.run(slice_progress)
     maps.save(options.out, format=options.format, vnc=options.vnc, kev=options.kev, overwrite=options.overwrite)
     print(f"Method: {job.loaded.method.label}\nCalibration: {maps.calibration.describe()}")
-    if note := job.pair.alignment.describe():
+    if note := describe_alignment(job.pair.alignment.record):
         print(note)
     print(f"Wrote {', '.join(quantity.file_stem for quantity in maps.images)} to {options.out}")

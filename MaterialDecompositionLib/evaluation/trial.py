@@ -54,7 +54,7 @@ class Trial:
         low, high = (sitk.Image(image) for image in self.images)
         for image in (low, high):
             image.SetSpacing((*image.GetSpacing()[:2], 20))
-        return Trial((low, high), self.truth, self.regions, self.calibration)
+        return Trial((low, high), self.truth, self.regions, self.maps("ls-md").calibration)
 
     def maps(self, method: str | Weights) -> Maps:
         name, weights = (method, None) if isinstance(method, str) else (None, method)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from pydicom import Dataset
+from pydicom import DataElement, Dataset, config
 
 from ..errors import DecompositionError
 from ..physics.energy import Energy, Monoenergetic, Tube
@@ -71,7 +71,7 @@ def classify(header: Header) -> Classification:
 def classify_name(name: str) -> Classification:
     """For a volume that has only its name to go by."""
     dataset = Dataset()
-    dataset.SeriesDescription = name[-64:]
+    dataset.add(DataElement("SeriesDescription", "LO", name, validation_mode=config.IGNORE))
     return classify(Header(dataset))
 
 

@@ -68,18 +68,10 @@ def value_mapping(quantity: Quantity, *, slope: float, value_range: tuple[float,
         value_range=value_range,
         slope=slope,
         intercept=0,
-        quantity_definition=Code(*_measure(quantity)),
+        quantity_definition=Code(*quantity.measure),
     )
     if quantity.material:
         code, meaning = quantity.material
         substance = highdicom.sr.CodeContentItem(Code("105590001", "SCT", "Substance"), Code(code, "SCT", meaning))
         mapping.QuantityDefinitionSequence.append(substance)
     return mapping
-
-
-def _measure(quantity: Quantity) -> tuple[str, str, str]:
-    if quantity.material:
-        return "118539007", "SCT", "Mass concentration"
-    if quantity.unit == "HU":
-        return "112031", "DCM", "Attenuation Coefficient"
-    return quantity.key[:16], "99MATDECOMP", quantity.label

@@ -26,7 +26,7 @@ def stack(series: Series) -> sitk.Image:
     """Slices ascend along their normal. Gantry tilt shears the grid; uneven spacing is interpolated."""
     if series.damaged:
         raise DecompositionError(f"{series.damaged[0]} is truncated or damaged.")
-    frames, grid, places = _layout(series)
+    frames, grid, places = layout(series)
     require_room(grid.size, input_bytes_per_voxel=4)
     even = len(frames) == grid.size[2] and np.abs(places - np.arange(len(places))).max() <= _POSITION_TOLERANCE
     whole = even and all(_fits_int16(frame.header) for frame in frames)
@@ -40,14 +40,15 @@ def stack(series: Series) -> sitk.Image:
     above = reader.hounsfield(frames[0])
     for frame, start, end in zip(frames[1:], places, places[1:], strict=False):
         below, above = above, reader.hounsfield(frame)
-        for index in range(int(np.ceil(start - 1e-3)), int(end + 1e-3) + 1):
+        last = len(volume) - 1 if frame is frames[-1] else int(end)
+        for index in range(int(np.ceil(start - 1e-3)), last + 1):
             share = np.clip((index - start) / (end - start), 0, 1)
             lacking = (out_of_range(below) & (share < 0.999)) | (out_of_range(above) & (share > 0.001))
             volume[index] = np.where(lacking, NO_DATA_HU, (1 - share) * below + share * above)
     return image
 
 
-def _layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
+def layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
     """The frames in order, an even grid, and each frame's place on it."""
     header = series.header
     for frame in series.frames:
@@ -66,8 +67,8 @@ def _layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
         raise DecompositionError(f"The pixel size changes within {series.name!r}.")
     count, step = 1, normal * (abs(float(header.get("SliceThickness", 0))) or 1)
     if len(frames) > 1:
-        count = _slice_count(np.diff(heights), series.name, positions)
-        step = (positions[-1] - positions[0]) / (count - 1)
+        spacing = _spacing(np.diff(heights), series.name, positions)
+        count, step = round(heights[-1] / spacing) + 1, (positions[-1] - positions[0]) * (spacing / heights[-1])
     size = (int(header.get("Columns")), int(header.get("Rows")), count)
     grid = Grid.from_steps(size, positions[0], np.column_stack([across * column_mm, down * row_mm, step]))
     indices = grid.indices(positions)
@@ -76,7 +77,8 @@ def _layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
     return frames, grid, indices[:, 2]
 
 
-def _slice_count(gaps: Floats, name: str, positions: Floats) -> int:
+def _spacing(gaps: Floats, name: str, positions: Floats) -> float:
+    """The finest that the series keeps up."""
     if gaps.min() < 1e-3:
         raise DecompositionError(f"{name!r} has two slices at one position, and no tag tells them apart.")
     # A protocol keeps a spacing for several slices, whereas a lost slice leaves a lone, larger gap.
@@ -92,7 +94,7 @@ def _slice_count(gaps: Floats, name: str, positions: Floats) -> int:
                 f"{positions[run[0], 2]:.1f} mm, where the spacing is {max(beside):.4g} mm."
             )
     finest = min([spacing for run, spacing in zip(runs, spacings, strict=True) if len(run) > 1] or spacings)
-    return max(round(float(gaps.sum()) / finest), len(gaps)) + 1
+    return min(finest, float(gaps.mean()))
 
 
 def _rescale(header: Header) -> tuple[float, float]:

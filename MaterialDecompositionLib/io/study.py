@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import DecompositionError, UnknownEnergiesError
 from ..physics.calibration import MIN_IODINE_RATIO, slope
-from ..physics.energy import Tube
+from ..physics.energy import shares_exposure
 from .classify import Classification, name_without_energy
 from .header import Header
 from .series import Series, acquisition_time, files_under, find_series
@@ -156,7 +156,7 @@ def _one_scan(low: Described, high: Described) -> bool:
     apart_s = None if starts[0] is None or starts[1] is None else abs(starts[0] - starts[1])
     # Monoenergetic images, bins and two tubes' images come from one exposure; other kV scans may be sequential.
     energy = low.classification.energy
-    if isinstance(energy, Tube) and not energy.bin_kev and not _DUAL_SOURCE.search(low.name):
+    if energy and not shares_exposure(energy) and not _DUAL_SOURCE.search(low.name):
         enhanced = first.text("ContrastBolusAgent").upper() not in ("", "NONE", "NO")
         return _named_alike(low, high) and not (enhanced and apart_s is not None and apart_s > _ONE_PHASE_S)
     if apart_s is not None:

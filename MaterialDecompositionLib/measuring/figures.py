@@ -1,13 +1,14 @@
 """A region's figures on each map, and the rows that tables show of them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from ..arrays import Array
-from ..grid import voxels
+from ..grid import Grid, voxels
 from ..maps import Maps
+from ..parallel import in_parallel
 from ..quantities import IODINE, VALID, Quantity
 from .regions import Region
 
@@ -70,15 +71,23 @@ def column(quantity: Quantity, statistic: str) -> str:
     return quantity.heading.replace(quantity.label, f"{quantity.label} {statistic}")
 
 
+def figures_of(
+    region: Region,
+    volumes: Mapping[Quantity, Array],
+    method: str,
+    grid: Grid,
+    summarise: Callable[[Array], Statistics] = Statistics.of,
+) -> Figures:
+    trusted = Region(region.name, region.box, region.mask & (volumes[VALID][region.box] > 0))
+    count = int(np.count_nonzero(trusted.mask))
+    quantities = [quantity for quantity in volumes if quantity is not VALID]
+    statistics = in_parallel(
+        lambda quantity: summarise(trusted.values(volumes[quantity])) if count else None, quantities
+    )
+    invalid = int(np.count_nonzero(region.mask)) - count
+    return Figures(region.name, method, count, invalid, grid.voxel_ml, dict(zip(quantities, statistics, strict=True)))
+
+
 def measure(maps: Maps, regions: Iterable[Region]) -> list[Figures]:
-    figures = []
-    for region in regions:
-        valid = region.values(voxels(maps.valid)) > 0
-        statistics = {
-            quantity: Statistics.of(region.values(voxels(image))[valid]) if valid.any() else None
-            for quantity, image in maps.images.items()
-            if quantity is not VALID
-        }
-        counts = int(valid.sum()), int((~valid).sum())
-        figures.append(Figures(region.name, maps.provenance["method"], *counts, maps.pair.grid.voxel_ml, statistics))
-    return figures
+    volumes = {quantity: voxels(image) for quantity, image in maps.images.items()}
+    return [figures_of(region, volumes, maps.provenance["method"], maps.pair.grid) for region in regions]

@@ -11,8 +11,8 @@ from .section import Densities, Section
 DENSEST_TISSUE = 1120.0
 """mg/mL, in the part of a voxel that HA and iodine leave free."""
 
-_MOST_IODINE = 60.0
-"""mg/mL. Beyond it, a voxel holds undiluted contrast agent, barium or metal."""
+_MOST_IODINE = 40.0
+"""mg/mL. The networks were not trained beyond it, where a voxel holds undiluted contrast agent, barium or metal."""
 _WINDOW_PX = 5
 
 # Pure fat has this iodine equivalent, and blood a little above zero.

@@ -1,7 +1,5 @@
 """Finds the voxels that hold gas, where the linear model would read up to 60 mg/mL of iodine."""
 
-import numpy as np
-
 from ..arrays import Mask
 from ..filters import box_mean
 from ..physics.materials import IODINE_HU_AT_70_KEV

@@ -17,11 +17,15 @@ class LoadedMethod:
     weights: Weights | None = None
 
 
+def method_of(weights: Weights) -> Method:
+    return method_named(weights.network.removesuffix("-7x7"))
+
+
 def load_method(name: str | None = None, weights: Weights | str | PathLike[str] | None = None) -> LoadedMethod:
     """Without a name, the method is the one that the weights were trained for, or else the default."""
     if weights is not None and not isinstance(weights, Weights):
         weights = Weights.load(weights)
-    trained_for = weights.network.removesuffix("-7x7") if weights else None
+    trained_for = method_of(weights).name if weights else None
     method = method_named(name or trained_for or DEFAULT_METHOD)
     if trained_for not in (None, method.name):
         raise DecompositionError(f"The weights are for {trained_for}, not for {method.name}.")

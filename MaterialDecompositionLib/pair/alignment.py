@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -14,8 +15,9 @@ from .checks import probe_indices
 from .coverage import NO_DATA_HU, cut_off, marked
 from .misalignment import TILE, Tiles, finest_block_px, measure
 
-_ALIGNED_PX = 0.15
+_ALIGNED_PX = 0.12
 _MOST_MOVED_SHARE = 0.1
+_FEWEST_EDGES = 10
 _SEARCH_MM = 24
 
 
@@ -29,22 +31,36 @@ class Alignment:
     has_motion: bool
     """Whether some edges still disagree, so that every slice has to be searched for them."""
 
-    def describe(self) -> str:
-        """Empty if the volumes were used as they came."""
-        if not self.resampled:
-            return ""
-        moved = f" and moved by up to {self.corrected_mm:.1f} mm" if self.corrected_mm else ""
-        return f"The high volume was resampled{moved}; {self.remaining_mm:.2f} mm of misalignment remains."
+    @property
+    def record(self) -> dict[str, Any]:
+        """For a result's provenance."""
+        return {
+            "resampled": self.resampled,
+            "corrected_mm": round(self.corrected_mm, 2),
+            "remaining_mm": round(self.remaining_mm, 2),
+        }
 
 
-def align(low: sitk.Image, high: sitk.Image) -> Alignment:
+def describe_alignment(record: dict[str, Any]) -> str:
+    """Empty if the volumes were used as they came."""
+    if not record["resampled"]:
+        return ""
+    moved = f" and moved by up to {record['corrected_mm']:.1f} mm" if record["corrected_mm"] else ""
+    return f"The high volume was resampled{moved}; {record['remaining_mm']:.2f} mm of misalignment remains."
+
+
+def align(low: sitk.Image, high: sitk.Image, *, one_exposure: bool = False) -> Alignment:
+    """Nothing can have moved between images of `one_exposure`, so a stray tile that says so is iodine."""
     probes = _Probes(low, high)
     transform = None
     tiles = probes.measure(None, probes.finest_px)
-    if _shift_px(tiles) > _ALIGNED_PX or _moved_share(tiles) > _MOST_MOVED_SHARE:
+    # Differences in contrast shift single tiles a little, but in no common direction.
+    is_shifted = min(_shift_px(tiles), probes.rigid_step(tiles)[1]) > _ALIGNED_PX
+    if _edge_count(tiles) >= _FEWEST_EDGES and (is_shifted or _moved_share(tiles) > _MOST_MOVED_SHARE):
         candidate = probes.register()
         registered = probes.measure(candidate, probes.finest_px)
-        if _misfit(registered) < 0.7 * _misfit(tiles):
+        # Moving edges out of the overlap also lowers the misfit, and is no registration.
+        if _misfit(registered) < 0.7 * _misfit(tiles) and _edge_count(registered) >= _edge_count(tiles) / 2:
             transform, tiles = candidate, registered
     if _moved_share(tiles) > _MOST_MOVED_SHARE or probes.air_against_tissue(transform) > 0.25:
         raise DecompositionError(
@@ -62,7 +78,7 @@ def align(low: sitk.Image, high: sitk.Image) -> Alignment:
         resampled=resampled,
         corrected_mm=probes.largest_displacement_mm(transform, tiles) if transform else 0.0,
         remaining_mm=_shift_px(tiles) * grid.spacing[0],
-        has_motion=resampled or _moved_share(tiles) > 0,
+        has_motion=resampled or (_moved_share(tiles) > 0 and not one_exposure),
     )
 
 
@@ -127,25 +143,28 @@ class _Probes:
         points = np.concatenate([self._edge_points(*pair) for pair in zip(self._indices, measured, strict=True)])
         return max((math.dist(point, transform.TransformPoint(point)) for point in points.tolist()), default=0.0)
 
-    def _descend(self, parameters: Floats, blocks: list[int]) -> Floats:
+    def rigid_step(self, measured: list[Tiles]) -> tuple[Floats, float]:
+        """The rigid motion that best explains the tiles' shifts, and how many pixels it moves their edges."""
         to_voxels = np.linalg.inv(self.grid.steps)
         radius_mm = self.grid.size[0] * self.grid.spacing[0] / 4
         scale = np.array([1 / radius_mm] * 3 + [1.0] * 3)
+        normal, target = np.zeros((6, 6)), np.zeros(6)
+        for index, tiles in zip(self._indices, measured, strict=False):
+            arms = self._edge_points(index, tiles) - self._centre
+            turning = np.cross(np.eye(3), arms[:, None]).swapaxes(1, 2)
+            jacobian = to_voxels @ np.dstack([turning, np.broadcast_to(np.eye(3), turning.shape)]) * scale
+            normal += (jacobian.swapaxes(1, 2) @ tiles.normal[tiles.edges] @ jacobian).sum(axis=0)
+            target += np.einsum("tia,ti->a", jacobian, tiles.target[tiles.edges])
+        # Damping holds still what the anatomy does not show, such as a cylinder's shift along itself.
+        step = np.linalg.solve(normal + (1e-3 * np.trace(normal) + 1e-9) * np.eye(6), target)
+        return step * scale, math.sqrt(abs(step @ target) / (sum(tiles.weight.sum() for tiles in measured) + 1e-9))
+
+    def _descend(self, parameters: Floats, blocks: list[int]) -> Floats:
         for block_px in blocks:
             for _ in range(10):
-                normal, target = np.zeros((6, 6)), np.zeros(6)
-                for index, tiles in zip(
-                    self._indices, self.measure(self._transform(parameters), block_px), strict=True
-                ):
-                    arms = self._edge_points(index, tiles) - self._centre
-                    turning = np.cross(np.eye(3), arms[:, None]).swapaxes(1, 2)
-                    jacobian = to_voxels @ np.dstack([turning, np.broadcast_to(np.eye(3), turning.shape)]) * scale
-                    normal += np.einsum("tia,tij,tjb->ab", jacobian, tiles.normal[tiles.edges], jacobian)
-                    target += np.einsum("tia,ti->a", jacobian, tiles.target[tiles.edges])
-                # Damping holds still what the anatomy does not show, such as a cylinder's shift along itself.
-                step = np.linalg.solve(normal + (1e-3 * np.trace(normal) + 1e-9) * np.eye(6), target)
-                parameters = parameters - step * scale
-                if np.abs(step).max() < 0.01 * block_px * self.grid.spacing[0]:
+                step, moves_px = self.rigid_step(self.measure(self._transform(parameters), block_px))
+                parameters = parameters - step
+                if moves_px < 0.005 * block_px:
                     break
         return parameters
 
@@ -198,5 +217,9 @@ def _misfit(tiles: list[Tiles]) -> float:
     )
 
 
+def _edge_count(tiles: list[Tiles]) -> int:
+    return sum(int(one.edges.sum()) for one in tiles)
+
+
 def _moved_share(tiles: list[Tiles]) -> float:
-    return float(sum(one.moved.sum() for one in tiles) / max(sum(one.edges.sum() for one in tiles), 20))
+    return float(sum(one.moved.sum() for one in tiles) / max(_edge_count(tiles), 2 * _FEWEST_EDGES))

@@ -59,7 +59,7 @@ def check_choice(
             *known
         )
     elif known and known[0] != known[1] and not calibration.energies:
-        _require_near(calibration, Calibration.for_energies(*known))
+        require_near(calibration, Calibration.for_energies(*known))
     calibration.require_separable()
     return calibration
 
@@ -93,8 +93,8 @@ def _refines(given: Energy, stated: Energy) -> bool:
     return given.kv == stated.kv and given.tin >= stated.tin and stated.bin_kev in (None, given.bin_kev)
 
 
-def _require_near(calibration: Calibration, expected: Calibration) -> None:
-    """Numbers without energies must still be possible at the headers' energies."""
+def require_near(calibration: Calibration, expected: Calibration) -> None:
+    """The slopes must be possible at the energies that `expected` was worked out for."""
     assert expected.energies is not None
     expected.require_separable()
     ratios = np.divide(calibration.iodine, expected.iodine)
@@ -102,6 +102,6 @@ def _require_near(calibration: Calibration, expected: Calibration) -> None:
     lowest, highest = (0.5, 1.5) if expected.diameter_mm else (0.75, 1.3)
     if ratios.min() < lowest or ratios.max() > highest:
         raise DecompositionError(
-            f"The calibration's iodine slopes {calibration.iodine} contradict the headers' {expected.energies[0]} "
+            f"The calibration's iodine slopes {calibration.iodine} contradict the energies {expected.energies[0]} "
             f"and {expected.energies[1]}, which give about ({expected.iodine[0]:.1f}, {expected.iodine[1]:.1f})."
         )

@@ -19,12 +19,27 @@ def probe_indices(count: int) -> list[int]:
 def require_hounsfield(volume: Array, name: str) -> None:
     if volume.dtype.kind == "f" and not all(np.isfinite(one).all() for one in volume):
         raise DecompositionError(f"The {name} volume holds values that are not finite (NaN or infinity).")
-    values = volume[probe_indices(len(volume)), ::2, ::2].astype(np.float32).ravel()
+    values = _sample(volume)
     lowest, highest = values.min(), values.max()
     if volume.itemsize == 1 or (lowest < highest and max(-lowest, highest) <= 5):
         raise DecompositionError(f"The {name} volume is not in HU: its values run from {lowest:.3g} to {highest:.3g}.")
     if np.mean(values > 5000) > 0.2:
         raise DecompositionError(f"The {name} volume is not in HU: much of it lies above 5000.")
+
+
+def require_one_scale(low: Array, high: Array) -> None:
+    """Air and water read about alike at every energy."""
+    first, second = (np.percentile(_sample(volume), (2, 25, 50, 75)) for volume in (low, high))
+    offsets = first - second
+    if (
+        min(first[0], second[0]) < -900
+        and np.ptp(offsets) < 200
+        and 900 < abs(offsets.mean()) < 1150
+        and np.ptp(first) > 500
+    ):
+        raise DecompositionError(
+            f"One volume is not in HU: the two differ by about {abs(offsets.mean()):.0f} throughout."
+        )
 
 
 def require_distinct(low: Array, high: Array) -> None:
@@ -46,12 +61,6 @@ def require_plausible(probes: Floats, calibration: Calibration) -> None:
         raise DecompositionError(
             "The volumes are not in HU: water lies near 1000, as if the intercept was not applied."
         )
-    if (
-        abs(offset := np.median(low - high)) > 800
-        and np.mean(np.abs(low - high - offset) < 100) > 0.5
-        and np.ptp(high) > 500
-    ):
-        raise DecompositionError(f"One volume is not in HU: the two differ by about {abs(offset):.0f} throughout.")
     # Bone and iodine are brighter at the low energy, and nothing in a body is much darker there.
     iodine = calibration.equivalents(np.stack([low, high]))[0][np.maximum(low, high) > 60]
     brighter, darker = (iodine > 2.5).sum(), (iodine < -2.5).sum()
@@ -59,3 +68,8 @@ def require_plausible(probes: Floats, calibration: Calibration) -> None:
         raise DecompositionError(
             "The volumes look swapped: bone and iodine are brighter in the one given as high energy."
         )
+
+
+def _sample(volume: Array) -> Floats:
+    step = max(max(volume.shape[1:]) // 128, 1)
+    return volume[probe_indices(len(volume)), ::step, ::step].astype(np.float32).ravel()

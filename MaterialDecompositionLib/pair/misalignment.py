@@ -1,6 +1,7 @@
 """Measures, tile by tile, how far one slice's edges lie from another's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -30,7 +31,10 @@ class Tiles:
     block_px: int
     edges: Mask
     """The tiles in which both images have an edge clear of their noise."""
+    gain: Floats
     correlation: Floats
+    residual: Floats
+    """The mean square difference that the gain leaves."""
     normal: Floats
     target: Floats
     """`normal` @ shift = `target`, for the shift in (columns, rows, slices) that fits best."""
@@ -39,18 +43,23 @@ class Tiles:
     def weight(self) -> Floats:
         return (self.normal[..., 0, 0] + self.normal[..., 1, 1]) * self.edges
 
+    @cached_property
+    def _explained(self) -> Floats:
+        """How much of the mean square difference a shift within the slice accounts for."""
+        normal = self.normal[..., :2, :2] + (0.02 * self.weight[..., None, None] + 1e-6) * np.eye(2)
+        target = self.target[..., :2] * self.edges[..., None]
+        return np.abs((target * np.linalg.solve(normal, target[..., None])[..., 0]).sum(axis=-1))
+
     @property
     def shift_px(self) -> Floats:
-        """Across the tile's edges, within the slice."""
-        weight = self.weight + 1e-9
-        normal = self.normal[..., :2, :2] + 0.02 * weight[..., None, None] * np.eye(2)
-        target = self.target[..., :2] * self.edges[..., None]
-        explained = (target * np.linalg.solve(normal + 1e-6 * np.eye(2), target[..., None])[..., 0]).sum(axis=-1)
-        return np.sqrt(np.abs(explained) / weight)
+        """Across the tile's edges."""
+        return np.sqrt(self._explained / (self.weight + 1e-9))
 
     @property
     def moved(self) -> Mask:
-        return self.edges & ((self.shift_px > max(_MOVED_PX, self.block_px / 2)) | (self.correlation < 0.4))
+        """Shifted, or too far apart to be alike. Iodine beside another edge can mimic either, but only in part."""
+        shifted = (self.shift_px > max(_MOVED_PX, self.block_px / 2)) & (self._explained > 0.5 * self.residual)
+        return self.edges & (shifted | ((self.correlation < 0.3) & (self.gain > 0.5)))
 
     def moved_pixels(self, shape: tuple[int, ...]) -> Mask:
         rows, columns = (
@@ -81,6 +90,8 @@ def measure(low: Floats, high: Floats, block_px: int, *, low_slope: Floats | Non
     return Tiles(
         block_px,
         edges=(low_power > (12 + 0.6 * noise[0]) ** 2) & (high_power > (12 + 0.6 * noise[1]) ** 2),
+        gain=gain,
+        residual=beyond_gain[..., 4, 4],
         correlation=gram[..., 3, 4] / np.sqrt(low_power * high_power),
         normal=beyond_gain[..., :3, :3] * gain[..., None, None] ** 2,
         target=beyond_gain[..., :3, 4] * gain[..., None],

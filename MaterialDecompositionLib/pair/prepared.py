@@ -11,6 +11,7 @@ from ..errors import DecompositionError
 from ..grid import Grid, voxels
 from ..io.scan import Scan, Source, read_scan
 from ..io.study import Study, same_patient
+from ..physics.energy import shares_exposure
 from ..physics.materials import AIR_HU
 from . import checks
 from .alignment import align
@@ -38,6 +39,7 @@ def read_pair(low: Source, high: Source | None = None) -> tuple[Scan, Scan]:
         raise DecompositionError("The two series belong to different patients.")
     checks.require_hounsfield(voxels(first.image), "low")
     checks.require_hounsfield(voxels(second.image), "high")
+    checks.require_one_scale(voxels(first.image), voxels(second.image))
     if first.image.GetSize() == second.image.GetSize():
         checks.require_distinct(voxels(first.image), voxels(second.image))
     return first, second
@@ -48,7 +50,8 @@ class PreparedPair:
         self.low, self.high = low, high
         self.grid = Grid.of(low.image)
         self.layout = Layout(self.grid)
-        self.alignment = align(low.image, high.image)
+        energy = low.classification.energy
+        self.alignment = align(low.image, high.image, one_exposure=energy is not None and shares_exposure(energy))
         self._volumes = [self.layout.slices(voxels(image)) for image in (low.image, self.alignment.high)]
 
     def slice(self, index: int) -> PairSlice:

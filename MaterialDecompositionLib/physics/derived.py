@@ -6,7 +6,6 @@ Both start from the scanned pair, not from the maps, which cannot tell fat from 
 import numpy as np
 
 from ..arrays import Floats
-from ..filters import box_mean
 from .calibration import Calibration, slope
 from .energy import Monoenergetic
 
@@ -33,9 +32,10 @@ def without_linear_bias(iodine: Floats, ha: Floats, calibration: Calibration) ->
     """A linear method's iodine, less its known error in fat and dense tissue, which it explains with HA.
 
     Left in, that error would move fat by -50 HU and muscle by +60 HU in the virtual non-contrast image.
+    `ha` is a local mean, since a noisy value would bias the correction.
     """
     ha_iodine, ha_water = calibration.ha_equivalent
     per_hu = ha_iodine / ha_water
-    water_equivalent = ha_water * (box_mean(ha, 5) if ha.ndim == 2 else ha)
+    water_equivalent = ha_water * ha
     knots_hu, errors = (-135, 0, 65, 100), (135 * (per_hu - _FAT_IODINE_PER_HU), 0, -65 * per_hu, 0)
     return np.asarray(iodine - np.interp(water_equivalent, knots_hu, errors), np.float32)

@@ -69,6 +69,11 @@ def parse_energy(text: str | Energy) -> Energy:
     raise DecompositionError(f"{text!r} is not an energy; write it like 70keV, 100kV, Sn140kV or 140kV[25-65].")
 
 
+def shares_exposure(energy: Energy) -> bool:
+    """Whether the image's partner always comes from the very same photons."""
+    return isinstance(energy, Monoenergetic) or energy.bin_kev is not None
+
+
 def _check_range(value: float, limits: Pair, unit: str) -> None:
     if not limits[0] <= value <= limits[1]:
         raise DecompositionError(f"{value:g} {unit} is outside the supported {limits[0]} to {limits[1]} {unit}.")

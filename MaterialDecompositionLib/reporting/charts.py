@@ -23,6 +23,9 @@ class Curve:
     colour: int | None = None
     """By default, its place among the curves."""
 
+    def colour_at(self, place: int) -> str:
+        return COLOURS[(place if self.colour is None else self.colour) % len(COLOURS)]
+
 
 def chart(title: str, x_label: str, y_label: str, curves: Sequence[Curve]) -> str:
     x_ticks = _ticks(np.concatenate([np.ravel(curve.x) for curve in curves]))
@@ -46,7 +49,7 @@ def chart(title: str, x_label: str, y_label: str, curves: Sequence[Curve]) -> st
         ]
     legend = _TOP
     for place, curve in enumerate(curves):
-        colour = COLOURS[(place if curve.colour is None else curve.colour) % len(COLOURS)]
+        colour = curve.colour_at(place)
         points = list(zip(across(curve.x), down(curve.y), strict=True))
         if curve.points:
             parts += [f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.5" fill="{colour}"/>' for x, y in points]

@@ -91,10 +91,10 @@ class Phantom:
         return maps
 
     def region(self, name: str, size: int) -> Mask:
-        """An ROI: the inner 70 % of an ellipse's width, clear of whatever lies within it."""
+        """An ROI: an ellipse less 30 % of its radius, at most 4.5 mm, and clear of whatever lies within it."""
         x, y = self.grid(size)
         ellipse = self[name]
-        inside = ellipse.covers(x, y, margin_mm=-0.3 * min(ellipse.radii_mm))
+        inside = ellipse.covers(x, y, margin_mm=-min(0.3 * min(ellipse.radii_mm), 4.5))
         for later in self.ellipses[self.ellipses.index(ellipse) + 1 :]:
             inside &= ~later.covers(x, y, margin_mm=2.5)
         return inside

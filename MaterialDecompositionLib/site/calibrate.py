@@ -11,7 +11,7 @@ import SimpleITK as sitk
 from ..io.calibration_store import scanner_name
 from ..io.scan import Source
 from ..measuring.regions import Region, read_regions
-from ..pair.calibrating import check_choice, resolve_energies
+from ..pair.calibrating import require_near, resolve_energies
 from ..pair.prepared import PreparedPair, read_pair
 from ..physics.calibration import Calibration
 from .fit import PhantomFit, fit_inserts
@@ -42,9 +42,9 @@ class PhantomScan:
     def fit(self) -> PhantomFit:
         fit = fit_inserts(self.inserts, self.energies, self.pair.body_size.diameter_mm)
         if not fit.suspects:
-            # Judged as bare numbers, so that slopes which the stated energies cannot give are refused.
-            bare = dataclasses.replace(fit.calibration, energies=None)
-            check_choice(self.pair.low, self.pair.high, bare, None)
+            if self.energies:
+                require_near(fit.calibration, Calibration.for_energies(*self.energies))
+            fit.calibration.require_separable()
         scanner = scanner_name(self.pair.low.header)
         return dataclasses.replace(fit, calibration=dataclasses.replace(fit.calibration, scanner=scanner))
 

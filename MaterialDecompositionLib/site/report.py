@@ -71,15 +71,22 @@ def add_fit(page: Page, fit: PhantomFit) -> None:
     page.text(f"Calibration: {fit.calibration.describe()}.")
     for suspect in fit.suspects:
         page.text(f"{suspect.region.name} seems mislabelled, and is left out of the fit.")
+    for title, curves in fit_charts(fit).items():
+        page.chart(title, "nominal [mg/mL]", "HU", curves)
+
+
+def fit_charts(fit: PhantomFit) -> dict[str, list[Curve]]:
+    """By title: each material's fit, and its residuals."""
     measured = np.array([insert.hu for insert in fit.inserts])
+    charts: dict[str, list[Curve]] = {}
     for material, chosen, amounts in fit.by_material():
         lines, residuals = [], []
         for colour, energy in enumerate(("low energy", "high energy")):
             lines.append(Curve(energy, amounts, measured[chosen, colour], points=True, colour=colour))
-            lines.append(Curve("", amounts, fit.fitted_hu[chosen, colour], colour=colour))
+            lines.append(Curve(f"{energy}, fit", amounts, fit.fitted_hu[chosen, colour], colour=colour))
             residuals.append(Curve(energy, amounts, fit.residuals_hu[chosen, colour], points=True))
-        page.chart(f"Fit: {material}", "nominal [mg/mL]", "HU", lines)
-        page.chart(f"Residuals: {material}", "nominal [mg/mL]", "HU", residuals)
+        charts |= {f"Fit: {material}": lines, f"Residuals: {material}": residuals}
+    return charts
 
 
 def _add_readings(

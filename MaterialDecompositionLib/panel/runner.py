@@ -1,0 +1,70 @@
+"""Steps through long work from Qt's event loop."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import qt
+
+from ..errors import DecompositionError
+from ..scene.steps import Steps
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory; close other volumes, or crop this one."
+    if not isinstance(error, DecompositionError | OSError):
+        logging.getLogger(__name__).error("Material Decomposition failed", exc_info=error)
+    return str(error) or type(error).__name__
+
+
+class Runner:
+    """Runs one piece of work at a time."""
+
+    def __init__(
+        self, on_end: Callable[[str], None], on_progress: Callable[[float | None], None] = lambda _: None
+    ) -> None:
+        """`on_end` gets the error's explanation, or "" if there was none."""
+        self._on_end, self._on_progress = on_end, on_progress
+        self._steps: Steps[Any] | None = None
+        self._stepping = False
+        self._timer = qt.QTimer()
+        self._timer.connect("timeout()", self._step)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._steps is not None
+
+    def start(self, steps: Steps[Any]) -> None:
+        """The first step comes before earlier work is cancelled, so that it can take that work's nodes over."""
+        earlier, self._steps = self._steps, steps
+        self._timer.start(0)
+        self._step()
+        if earlier is not None:
+            earlier.close()
+
+    def cancel(self) -> None:
+        steps, self._steps = self._steps, None
+        self._timer.stop()
+        if steps is not None and not self._stepping:
+            steps.close()
+
+    def _step(self) -> None:
+        # Changing the layout, within a step, may run the event loop.
+        steps = self._steps
+        if steps is None or self._stepping:
+            return
+        self._stepping, problem = True, None
+        try:
+            self._on_progress(next(steps))
+        except StopIteration:
+            problem = ""
+        except Exception as error:
+            problem = explain(error)
+        finally:
+            self._stepping = False
+        if self._steps is not steps:
+            steps.close()
+        elif problem is not None:
+            self.cancel()
+            self._on_end(problem)

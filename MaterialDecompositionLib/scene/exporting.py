@@ -1,0 +1,56 @@
+"""Writes a result in the scene to a folder."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import slicer
+
+from .. import quantities
+from ..arrays import Array
+from ..grid import Grid
+from ..io.results import require_source, write_results
+from ..io.series import find_series
+from ..io.stack import layout
+from .decomposing import KEV_ATTRIBUTE
+from .inputs import LoadedVolume, source_files
+from .result import DERIVED_ROLES, Result
+from .steps import Steps, in_background
+from .volumes import grid_of, image_from
+
+
+def exporting(result: Result, folder: str | PathLike[str], *, format: str, overwrite: bool = False) -> Steps[None]:
+    """The maps, and the derived images that have been made, in the scan's own patient coordinates."""
+    source = next(iter(LoadedVolume.of(result.low).sampled), None) if result.low else None
+    require_source(format, source)
+    volumes = result.volumes
+    for node in map(result.record.GetNodeReference, DERIVED_ROLES):
+        if node and node.GetSaveWithScene():
+            kev = node.GetAttribute(KEV_ATTRIBUTE)
+            volumes[quantities.monoenergetic(float(kev)) if kev else quantities.VIRTUAL_NON_CONTRAST] = node
+    arrays = {quantity: slicer.util.arrayFromVolume(node) for quantity, node in volumes.items()}
+    own_grid, provenance = grid_of(result.iodine), result.provenance
+    files = source_files(result.low) if source and result.low.GetParentTransformNode() else []
+
+    def write() -> None:
+        grid, order = _true_places(files, own_grid)
+        images = {quantity: image_from(array[order], grid) for quantity, array in arrays.items()}
+        write_results(Path(folder), images, provenance, source, format=format, overwrite=overwrite)
+
+    yield from in_background(write)
+
+
+def _true_places(files: list[Path], grid: Grid) -> tuple[Grid, Array | slice]:
+    """The grid that the files describe, and the node's slice for each of its slices.
+
+    Slicer loads a tilted or unevenly spaced series as a regular volume under a transform, so the
+    node's own geometry is not the patient's.
+    """
+    if len(files) != grid.size[2]:
+        return grid, slice(None)
+    frames, true_grid, places = layout(find_series(files)[0])
+    if true_grid.size[:2] != grid.size[:2] or len(frames) != len(files):
+        return grid, slice(None)
+    in_node = {path: index for index, path in enumerate(files)}
+    nearest = np.abs(places - np.arange(true_grid.size[2])[:, None]).argmin(axis=1)
+    return true_grid, np.array([in_node[frames[index].path] for index in nearest])

@@ -1,0 +1,44 @@
+"""A phantom in the scene: its segments as inserts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import vtk
+
+from ..errors import DecompositionError
+from ..site.calibrate import PhantomScan
+from ..site.inserts import Content, content_of
+from .inputs import pair_reader, separating
+from .segments import segment_ids, segment_region
+from .steps import Steps, in_background
+from .volumes import Node
+
+_TAG = "MaterialDecomposition.Content"
+_NO_INSERT = "none"
+
+
+def content(segmentation: Node, segment_id: str) -> Content | None:
+    """What the user has said that the segment holds, or else what its name says."""
+    segment, tagged = segmentation.GetSegmentation().GetSegment(segment_id), vtk.reference("")
+    if segment.GetTag(_TAG, tagged):
+        material, _, amount = str(tagged).partition(" ")
+        return None if material == _NO_INSERT else Content(material, float(amount))
+    try:
+        return content_of(segment.GetName())
+    except DecompositionError:
+        return None
+
+
+def set_content(segmentation: Node, segment_id: str, held: Content | None) -> None:
+    text = f"{held.material} {held.mg_ml}" if held else _NO_INSERT
+    segmentation.GetSegmentation().GetSegment(segment_id).SetTag(_TAG, text)
+
+
+def reading_phantom(low: Node, high: Node, segmentation: Node, energies: Sequence[str] | None) -> Steps[PhantomScan]:
+    low, high = yield from separating(low, high)
+    read, regions = pair_reader(low, high), []
+    for segment_id in segment_ids(segmentation):
+        if held := content(segmentation, segment_id):
+            region = segment_region(segmentation, segment_id, low)
+            regions.append(region if region.name == str(held) else replace(region, name=f"{held} ({region.name})"))
+    return (yield from in_background(lambda: PhantomScan.read(*read(), regions, energies)))

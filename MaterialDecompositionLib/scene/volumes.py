@@ -1,0 +1,101 @@
+"""Between volume nodes and the library's grids and images."""
+
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+import slicer
+import vtk
+from vtk.util import numpy_support
+
+from ..arrays import Array
+from ..errors import DecompositionError
+from ..grid import Grid
+
+Node = Any
+"""Slicer's classes have no annotations."""
+
+_RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+
+def ijk_to_ras(node: Node) -> Any:
+    matrix = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(matrix)
+    return matrix
+
+
+def transform_between(source: Node | None, target: Node | None) -> Any:
+    """From one node's own coordinates to another's; None stands for the world."""
+    transform = vtk.vtkGeneralTransform()
+    parents = (node.GetParentTransformNode() if node else None for node in (source, target))
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(*parents, transform)
+    return transform
+
+
+def grid_of(node: Node, *, seen_from: Node | None = None) -> Grid:
+    """In the node's own coordinates, before its parent transform, or in those of another node."""
+    matrix = _RAS_TO_LPS @ slicer.util.arrayFromVTKMatrix(ijk_to_ras(node))
+    grid = Grid.from_steps(node.GetImageData().GetDimensions(), matrix[:3, 3], matrix[:3, :3])
+    if seen_from is None or seen_from.GetTransformNodeID() == node.GetTransformNodeID():
+        return grid
+    # Two tilted series each have a grid transform of their own, and those cancel.
+    transform, flip = transform_between(node, seen_from), _RAS_TO_LPS[:3, :3]
+    indices = np.random.default_rng(0).random((64, 3)) * np.maximum(np.array(grid.size) - 1, 0.4)
+    moved = np.array([transform.TransformPoint(point) for point in grid.points(indices) @ flip]) @ flip
+    if np.abs(moved - grid.points(indices)).max() < 0.02 * min(grid.spacing):
+        return grid
+    design = np.column_stack([indices, np.ones(len(indices))])
+    affine = np.linalg.lstsq(design, moved)[0]
+    if np.abs(design @ affine - moved).max() > 0.1 * min(grid.spacing):
+        raise DecompositionError(
+            "The volumes lie under different non-linear transforms; harden them in the Data module."
+        )
+    return Grid.from_steps(grid.size, affine[3], affine[:3].T)
+
+
+def image_from(array: Array, grid: Grid) -> sitk.Image:
+    return grid.place(sitk.GetImageFromArray(array))
+
+
+def add_volume(name: str, array: Array, grid: Grid) -> Node:
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", slicer.mrmlScene.GenerateUniqueName(name))
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = grid.steps, grid.origin
+    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(_RAS_TO_LPS @ matrix))
+    node.CreateDefaultDisplayNodes()
+    # An automatic window would scan the whole volume at every redraw.
+    node.GetDisplayNode().AutoWindowLevelOff()
+    node.GetDisplayNode().SetWindowLevel(400, 40)
+    share_voxels(node, array)
+    return node
+
+
+def share_voxels(node: Node, array: Array) -> None:
+    """The node shows the array itself, which a worker thread may go on filling."""
+    node.SetAndObserveImageData(vtk_image(array))
+
+
+def vtk_image(array: Array) -> Any:
+    image = vtk.vtkImageData()
+    image.SetDimensions(*array.shape[::-1])
+    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(array.reshape(-1)))
+    return image
+
+
+def put_beside(node: Node, sibling: Node) -> None:
+    """Into the same study."""
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    if sibling_item := hierarchy.GetItemByDataNode(sibling):
+        hierarchy.CreateItem(hierarchy.GetItemParent(sibling_item), node)
+
+
+def remove(node: Node | None) -> None:
+    """With its display and storage nodes."""
+    if node is None or not slicer.mrmlScene.IsNodePresent(node):
+        return
+    helpers = []
+    if node.IsA("vtkMRMLDisplayableNode"):
+        helpers = [*map(node.GetNthDisplayNode, range(node.GetNumberOfDisplayNodes())), node.GetStorageNode()]
+    slicer.mrmlScene.RemoveNode(node)
+    for helper in helpers:
+        remove(helper)

@@ -1,0 +1,68 @@
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from MaterialDecompositionLib.cli.main import main
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, max_examples=15, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not DATA.is_dir():
+        pytest.skip("The real files are not in ../shared/data.")
+    return DATA
+
+
+@pytest.fixture(autouse=True)
+def an_empty_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("MATERIAL_DECOMPOSITION_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command line, and returns its output or, with `fails`, its one line of error."""
+
+    def run(*arguments, fails=False):
+        status = main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        assert (status != 0) == fails, err
+        return err.splitlines()[-1] if fails else out
+
+    return run
+
+
+@pytest.fixture
+def a_slicer_module(monkeypatch):
+    """Qt and VTK print a callback's exception and go on; here it fails the test."""
+    import slicer
+
+    from Testing.harness.application import start
+
+    module, swallowed = start(), []
+    monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: swallowed.append(error))
+    yield module
+    slicer.mrmlScene.Clear()
+    if swallowed:
+        raise swallowed[0]
+
+
+@pytest.fixture
+def a_logic(a_slicer_module):
+    return a_slicer_module.MaterialDecompositionLogic()
+
+
+@pytest.fixture
+def a_user(a_slicer_module):
+    from Testing.harness.user import User
+
+    user = User(a_slicer_module)
+    yield user
+    user.close()

@@ -1,0 +1,108 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+import torch
+
+from MaterialDecompositionLib import DecompositionError, decompose
+from MaterialDecompositionLib.grid import voxels
+from MaterialDecompositionLib.methods import inference, loading
+from MaterialDecompositionLib.methods.context import channels_of
+from MaterialDecompositionLib.methods.section import Section
+from MaterialDecompositionLib.methods.table import NETWORKS
+from MaterialDecompositionLib.networks.build import trained
+from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
+from Testing.support.painted import CALIBRATION, HA_AT, IODINE_AT, as_volume, disc, mean, painted_hu, painted_pair
+
+
+def network_input(name, height, width):
+    hu = np.tile(painted_hu(slices=1)[:, 0], (1, 8, 8))[:, :height, :width]
+    equivalents = CALIBRATION.equivalents(np.float32(hu + np.random.default_rng(0).normal(0, 20, hu.shape)))
+    return channels_of(Section(equivalents, CALIBRATION.ha_equivalent, 2)) if name == "context-net" else equivalents
+
+
+def plain_float32(name, channels):
+    with torch.inference_mode():
+        return trained(Weights.load(shipped_weights(name)))(torch.from_numpy(channels)[None])[0].numpy()
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_tiles_leave_no_seams(name, monkeypatch):
+    monkeypatch.setenv("MATERIAL_DECOMPOSITION_PRECISION", "float32")
+    channels = network_input(name, *((432, 416) if name == "context-net" else (144, 160)))
+    network = inference.Network(Weights.load(shipped_weights(name)))
+    network.tile_px = 64
+    assert np.abs(network(channels) - plain_float32(name, channels))[1].max() < 0.005
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("shape", [(201, 267), (1, 5)])
+def test_the_fast_path_agrees_with_float32_at_odd_sizes(name, shape, monkeypatch):
+    weights, channels = Weights.load(shipped_weights(name)), network_input(name, *shape)
+    fast = inference.Network(weights)(channels)[1]
+    monkeypatch.setenv("MATERIAL_DECOMPOSITION_PRECISION", "float32")
+    error = fast - inference.Network(weights)(channels)[1]
+    assert error.shape == shape
+    assert np.sqrt(np.mean(error**2)) < 0.1
+    assert abs(error[disc(IODINE_AT, 5, shape) | (shape[0] == 1)].mean()) < 0.05
+
+
+def test_a_gpu_out_of_memory_gets_smaller_tiles_and_then_the_cpu(monkeypatch):
+    network, channels = inference.Network(Weights.load(shipped_weights("u-net"))), network_input("u-net", 64, 64)
+    expected, tried, on_cpu = network(channels), [], network._tiled
+
+    def tiled(channels):
+        if network.device.type == "cpu":
+            return on_cpu(channels)
+        tried.append(network.tile_px)
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    network.device, network.tile_px = torch.device("cuda"), 512
+    monkeypatch.setattr(network, "_tiled", tiled)
+    assert np.array_equal(network(channels), expected)
+    assert tried == [512, 256, 128]
+
+
+@pytest.mark.parametrize("method", NETWORKS)
+def test_networks_read_the_painted_inserts(method):
+    maps = decompose(*painted_pair(noise_hu=15), method=method, calibration=CALIBRATION)
+    assert mean(maps.iodine, IODINE_AT, index=1) == pytest.approx(11, abs=0.4)
+    assert mean(maps.ha, HA_AT) == pytest.approx(400, rel=0.05)
+    assert mean(maps.iodine, HA_AT) < 0.3
+    assert (maps.iodine_uncertainty is not None) == (method == "context-net")
+
+
+@pytest.mark.parametrize("method", NETWORKS)
+@pytest.mark.parametrize(
+    "foreign_hu", [(1016, 888), (2900, 2800), (2950, 550), (100, 400)], ids=["Teflon", "metal", "barium", "motion"]
+)
+def test_what_is_none_of_our_materials_is_marked_and_stays_possible(method, foreign_hu):
+    hu = painted_hu(noise_hu=10)
+    hu[:, :, disc((30, 42), 5)] = np.array(foreign_hu)[:, None, None]
+    maps = decompose(*map(as_volume, hu), method=method, calibration=CALIBRATION)
+    assert mean(maps.valid, (30, 42)) == 0
+    assert mean(maps.valid, IODINE_AT) == 1
+    assert min(voxels(image).min() for image in (maps.ha, maps.iodine, maps.soft_tissue)) >= 0
+    assert voxels(maps.soft_tissue).max() <= 1120
+
+
+def test_without_torch_a_network_is_an_error_not_another_method(monkeypatch):
+    monkeypatch.setattr(loading, "has_torch", lambda: False)
+    with pytest.raises(DecompositionError, match="needs PyTorch"):
+        decompose(*painted_pair(), calibration=CALIBRATION)
+
+
+def test_weights_choose_their_own_method_and_fit_no_other():
+    maps = decompose(*painted_pair(), weights=shipped_weights("u-net"), calibration=CALIBRATION)
+    assert maps.provenance["method"] == "u-net"
+    assert isinstance(maps.iodine, sitk.Image)
+    with pytest.raises(DecompositionError, match="for u-net"):
+        decompose(*painted_pair(), method="incept-net", weights=shipped_weights("u-net"), calibration=CALIBRATION)
+
+
+def test_weights_that_give_nan_are_an_error():
+    weights = Weights.load(shipped_weights("u-net"))
+    broken = dataclasses.replace(weights, tensors=weights.tensors | {"head.bias": np.full(3, np.nan, np.float32)})
+    with pytest.raises(DecompositionError, match="not finite"):
+        decompose(*painted_pair(), weights=broken, calibration=CALIBRATION)
