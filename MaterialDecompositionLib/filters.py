@@ -6,7 +6,7 @@ from .arrays import Array, Floats, Mask
 
 
 def box_mean(image: Floats, size: int) -> Floats:
-    return _over_window(image, size, np.add) / size**2
+    return _over_window(image, size, np.add) * (1 / size**2)
 
 
 def dilate(mask: Mask, size: int) -> Mask:
@@ -32,8 +32,9 @@ def _over_window(image: Array, size: int, combine: np.ufunc) -> Array:
     flat = padded.ravel()
     for stride in (width, 1):
         length = len(flat) - (size - 1) * stride
-        total = combine(flat[:length], flat[stride : stride + length])
-        for offset in range(2 * stride, size * stride, stride):
-            combine(total, flat[offset : offset + length], out=total)
+        pairs = combine(flat[:-stride], flat[stride:])
+        total = combine(pairs[:length], flat[-length:])
+        for offset in range(2 * stride, (size - 1) * stride, 2 * stride):
+            combine(total, pairs[offset : offset + length], out=total)
         flat = total
     return np.lib.stride_tricks.as_strided(flat, image.shape, (width * flat.itemsize, flat.itemsize))

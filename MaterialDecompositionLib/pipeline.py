@@ -71,10 +71,8 @@ class Job:
         }
 
     def run(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Maps:
-        images = {
-            quantity: self.pair.grid.new_image(sitk.sitkUInt8 if quantity is VALID else sitk.sitkFloat32)
-            for quantity in self.quantities
-        }
+        kinds = [sitk.sitkUInt8 if quantity is VALID else sitk.sitkFloat32 for quantity in self.quantities]
+        images = dict(zip(self.quantities, in_parallel(self.pair.grid.new_image, kinds), strict=True))
         for done, _ in enumerate(
             self.fill({quantity: voxels(image, writable=True) for quantity, image in images.items()}), 1
         ):

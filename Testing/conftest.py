@@ -1,17 +1,15 @@
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from MaterialDecompositionLib.cli.main import main
+from Testing.support.paths import DATA
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, max_examples=15, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session")

@@ -3,10 +3,10 @@
 import slicer
 from PIL import Image, ImageQt
 
-from Testing.harness.application import CHECKOUT, start
+from Testing.harness.application import start
 from Testing.harness.user import User
 from Testing.harness.views import VIEW_PX
-
+from Testing.support.paths import CHECKOUT
 
 VIEWS = ("Red", "Yellow", "Green", "Slice4")
 

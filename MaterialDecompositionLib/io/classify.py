@@ -118,6 +118,8 @@ def _by_name_or_energy(header: Header, *, monoenergetic: bool) -> Classification
         tin = bool(tube[2] or tube[4]) or (not tube[1] and _has_tin(header, kv))
         return Classification("energy", "from its name", Tube(kv, tin=tin, bin_kev=limits))
     if kvp := header.get("KVP"):
+        if kvp == 150 and not (header.text("FilterType") or header.text("FilterMaterial")):
+            return Classification("unknown", "150 kV usually has a tin filter, and the filter is not stated")
         return Classification("energy", "from KVP", Tube(float(kvp), tin=_has_tin(header, float(kvp))))
     return UNSTATED
 

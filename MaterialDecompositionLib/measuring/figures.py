@@ -9,13 +9,14 @@ from ..arrays import Array
 from ..grid import Grid, voxels
 from ..maps import Maps
 from ..parallel import in_parallel
-from ..quantities import IODINE, VALID, Quantity
+from ..quantities import IODINE, UNCERTAINTY, VALID, Quantity
 from .regions import Region
 
 Row = dict[str, str | int | float | None]
 
 STATISTICS = ("mean", "SD", "median", "minimum", "maximum")
 _WARNING_SHARE = 0.05
+_WARNING_SD_MG_ML = 1.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,12 @@ class Figures:
         if not total:
             return "empty"
         share = self.invalid_voxels / total
-        return f"{share:.0%} of it cannot be trusted" if share > _WARNING_SHARE else ""
+        if share > _WARNING_SHARE:
+            return f"{share:.0%} of it cannot be trusted"
+        iodine, uncertainty = self.maps[IODINE], self.maps.get(UNCERTAINTY)
+        if iodine and uncertainty and uncertainty.median > _WARNING_SD_MG_ML + 0.05 * iodine.mean:
+            return f"iodine is uncertain by {uncertainty.median:.1f} mg/mL"
+        return ""
 
     def row(self) -> Row:
         row: Row = {"Segment": self.segment, "Method": self.method, "Warning": self.warning}

@@ -1,7 +1,9 @@
 """Finds the voxels that hold gas, where the linear model would read up to 60 mg/mL of iodine."""
 
-from ..arrays import Mask
-from ..filters import box_mean
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..filters import block_mean, box_mean, dilate
 from ..physics.materials import IODINE_HU_AT_70_KEV
 from .noise import noise_sd
 from .section import Section
@@ -10,6 +12,18 @@ from .section import Section
 _WATER_EQUIVALENT_HU = -135
 _AT_70_KEV_HU = -170
 _WINDOW_PX = 7
+
+BLOCK_PX = 16
+_EMPTY_HU = -950
+
+
+def occupied(water_equivalent: Floats) -> Mask:
+    """The whole blocks of `BLOCK_PX` that hold more than air, or lie next to more."""
+    height, width = water_equivalent.shape
+    padded = np.pad(water_equivalent, ((0, -height % BLOCK_PX), (0, -width % BLOCK_PX)), mode="edge")
+    matter = dilate(block_mean(padded, 4) > _EMPTY_HU, 3)
+    blocks = block_mean(matter.astype(np.float32), BLOCK_PX // 4) > 0
+    return blocks.repeat(BLOCK_PX, axis=0).repeat(BLOCK_PX, axis=1)[:height, :width]
 
 
 def holds_gas(section: Section) -> Mask:

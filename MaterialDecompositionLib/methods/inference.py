@@ -1,14 +1,19 @@
 """Runs a network over a slice in tiles, on whichever device is there."""
 
+import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..networks.build import best_device, has_fast_bfloat16, trained
+from ..networks.layers import ConvUnit
 from ..networks.stored import Weights
+from .gas import BLOCK_PX, occupied
 
 
 @dataclass(frozen=True)
@@ -19,13 +24,15 @@ class Tiling:
     """Tiles start and end at multiples of this, so that all of them pool the same pixels."""
     cpu_tile_px: int
     """The largest tile whose features still stay in a processor's cache."""
+    outputs: int = 3
+    skips_air: bool = True
 
 
 _TILINGS = {
-    "incept-net": Tiling(9, 1, 128),
-    "incept-net-7x7": Tiling(13, 1, 128),
-    "u-net": Tiling(24, 4, 256),
-    "context-net": Tiling(160, 16, 1024),
+    "incept-net": Tiling(9, 1, 176),
+    "incept-net-7x7": Tiling(13, 1, 176),
+    "u-net": Tiling(24, 4, 512),
+    "context-net": Tiling(160, 16, 1024, outputs=4, skips_air=False),
 }
 _GPU_TILE_PX = 1024
 _SMALLEST_GPU_TILE_PX = 128
@@ -60,6 +67,10 @@ class Network:
         self.tile_px = self._tiling.cpu_tile_px if on_cpu else _GPU_TILE_PX
         self._reduced = on_cpu and has_fast_bfloat16(device) and not wants_float32()
         self._model = trained(self._weights).to(device)
+        if self._reduced:
+            for module in self._model.modules():
+                if isinstance(module, ConvUnit):
+                    module.fuse_in_bfloat16()
 
     def _tiled(self, channels: Floats) -> Floats:
         height, width = channels.shape[1:]
@@ -67,28 +78,38 @@ class Network:
         if height % multiple or width % multiple:
             channels = np.pad(channels, ((0, 0), (0, -height % multiple), (0, -width % multiple)), mode="symmetric")
         source = torch.from_numpy(np.ascontiguousarray(channels))[None].to(self.device)
+        outputs = np.zeros((self._tiling.outputs, *channels.shape[1:]), np.float32)
         # TF32, which cuDNN uses unasked, has no more precision than half floats.
         with (
             torch.inference_mode(),
             torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
             torch.autocast("cpu", enabled=self._reduced),
         ):
-            strips = [
-                torch.cat(
-                    [
-                        self._model(source[..., rows, columns])[0, :, kept_rows, kept_columns]
-                        for columns, kept_columns in self._spans(source.shape[3])
-                    ],
-                    dim=2,
-                )
-                for rows, kept_rows in self._spans(source.shape[2])
-            ]
-            return torch.cat(strips, dim=1)[:, :height, :width].cpu().numpy()
+            for kept in self._tiles(channels[1]):
+                read = [
+                    slice(max(span.start - self._tiling.reach_px, 0), span.stop + self._tiling.reach_px)
+                    for span in kept
+                ]
+                inner = [
+                    slice(span.start - wider.start, span.stop - wider.start)
+                    for span, wider in zip(kept, read, strict=True)
+                ]
+                outputs[:, *kept] = self._model(source[:, :, *read])[0, :, *inner].cpu().numpy()
+        return outputs[:, :height, :width]
 
-    def _spans(self, length: int) -> list[tuple[slice, slice]]:
-        """Along one axis, what each tile reads, and the part of its output that is kept."""
-        spans = []
-        for start in range(0, length, self.tile_px):
-            first, end = max(start - self._tiling.reach_px, 0), min(start + self.tile_px, length)
-            spans.append((slice(first, end + self._tiling.reach_px), slice(start - first, end - first)))
-        return spans
+    def _tiles(self, water_equivalent: Floats) -> Iterator[tuple[slice, slice]]:
+        """They leave out the air around the body, where all maps are 0."""
+        height, width = water_equivalent.shape
+        matter = occupied(water_equivalent) if self._tiling.skips_air else np.ones((height, width), bool)
+        for rows in self._spans(matter.any(axis=1)):
+            for columns in self._spans(matter[rows].any(axis=0)):
+                yield rows, columns
+
+    def _spans(self, needed: ArrayLike) -> list[slice]:
+        """As few as cover all that is needed, of equal length."""
+        places = np.flatnonzero(needed)
+        if not places.size:
+            return []
+        start, end = int(places[0]), int(places[-1]) + 1
+        length = BLOCK_PX * math.ceil((end - start) / math.ceil((end - start) / self.tile_px) / BLOCK_PX)
+        return [slice(first, min(first + length, end)) for first in range(start, end, length)]

@@ -14,9 +14,9 @@ WEIGHT = 1.6
 """λ, in SDs of the noise."""
 
 _NOISE_BLOCK_PX = 2
-_PENALTY = 12.0
-_RELAXATION = 1.8
-_TOLERANCE = 1e-3
+_PENALTY = 3.5
+_RELAXATION = 1.9
+_TOLERANCE = 3e-3
 _MOST_ITERATIONS = 300
 
 
@@ -43,37 +43,40 @@ def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE) -> F
     u-step. It stops once an iteration changes u by less than `tolerance`, root mean square.
     """
     eigenvalues = [2 - 2 * np.cos(np.pi * np.arange(size) / size) for size in noisy.shape[1:]]
-    inverse = (1 / (1 + _PENALTY * np.add.outer(*eigenvalues))).astype(noisy.dtype)
+    response = (_PENALTY / (1 + _PENALTY * np.add.outer(*eigenvalues))).astype(noisy.dtype)
     threshold = weight / _PENALTY
-    noisy_gradient = _gradient(noisy)
+    noisy_gradient = np.zeros((2, *noisy.shape), noisy.dtype)
+    _add_gradient(noisy_gradient, noisy)
 
     # u = noisy + change, which keeps float32 exact enough beside edges thousands of SDs high.
     # `state` is z plus the scaled dual variable; shrinking it separates the two.
     change = np.zeros_like(noisy)
-    state = noisy_gradient.copy()
+    state, pull = noisy_gradient.copy(), np.empty_like(noisy_gradient)
     for _ in range(_MOST_ITERATIONS):
         dual_share = threshold / np.maximum(np.sqrt(np.einsum("dcij,dcij->ij", state, state)), threshold)
-        pull = noisy_gradient - state * (1 - 2 * dual_share)
+        np.multiply(state, 2 * dual_share - 1, out=pull)
+        pull += noisy_gradient
         spectrum = fft.dctn(_divergence(pull), axes=(1, 2), overwrite_x=True)
-        spectrum *= _PENALTY * inverse
+        spectrum *= response
         previous, change = change, fft.idctn(spectrum, axes=(1, 2), overwrite_x=True)
         previous -= change
-        if np.vdot(previous, previous) < tolerance**2 * previous.size:
+        if np.einsum("cij,cij->", previous, previous) < tolerance**2 * previous.size:
             break
-        state *= 1 - _RELAXATION * (1 - dual_share)
-        state += _RELAXATION * (noisy_gradient + _gradient(change))
+        state *= 1 / _RELAXATION - 1 + dual_share
+        state += noisy_gradient
+        _add_gradient(state, change)
+        state *= _RELAXATION
     return noisy + change
 
 
-def _gradient(image: Floats) -> Floats:
-    gradient = np.zeros((2, *image.shape), image.dtype)
-    np.subtract(image[:, 1:], image[:, :-1], out=gradient[0, :, :-1])
-    np.subtract(image[:, :, 1:], image[:, :, :-1], out=gradient[1, :, :, :-1])
-    return gradient
+def _add_gradient(field: Floats, image: Floats) -> None:
+    """Forward differences, which are 0 across the image's border."""
+    field[0, :, :-1] += image[:, 1:] - image[:, :-1]
+    field[1, :, :, :-1] += image[:, :, 1:] - image[:, :, :-1]
 
 
 def _divergence(field: Floats) -> Floats:
-    """Minus the adjoint of `_gradient`."""
+    """Minus the adjoint of the gradient."""
     divergence: Floats = field[0] + field[1]
     divergence[:, 1:] -= field[0, :, :-1]
     divergence[:, :, 1:] -= field[1, :, :, :-1]

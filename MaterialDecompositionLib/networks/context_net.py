@@ -1,10 +1,9 @@
 """context-net: a small multi-scale network that sees centimetres of the slice, and the slices beside it."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .layers import ConvUnit, in_mg_ml, scaled_inputs
+from .layers import ConvUnit, in_mg_ml, pointwise_float32, scaled_inputs
 
 _WIDTHS = (32, 48, 64, 80)
 _CONVOLUTIONS_DOWN = (1, 1, 2, 5)
@@ -17,7 +16,8 @@ class Residual(ConvUnit):
         nn.init.constant_(self.norm.weight, 0.5)
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + super().forward(features)
+        change = super().forward(features)
+        return features + change if change.requires_grad else change.add_(features)
 
 
 class ContextNet(nn.Module):
@@ -46,8 +46,7 @@ class ContextNet(nn.Module):
             skips.append(features)
         for scale in reversed(range(len(self.up))):
             features = self.up[scale](skips[scale] + functional.interpolate(self.grow[scale](features), scale_factor=2))
-        with torch.autocast(features.device.type, enabled=False):
-            return in_mg_ml(functional.pixel_shuffle(self.head(features.float()).contiguous(), 2))
+        return in_mg_ml(functional.pixel_shuffle(pointwise_float32(self.head, features), 2))
 
 
 def _stage(width: int, convolutions: int) -> nn.Sequential:

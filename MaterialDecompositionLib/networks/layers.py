@@ -32,6 +32,14 @@ def scaled_inputs(channels: Tensor) -> Tensor:
     return scaled.unflatten(1, channels.shape[2:]).permute(0, 3, 1, 2)
 
 
+def pointwise_float32(conv: nn.Conv2d, features: Tensor) -> Tensor:
+    """A 1×1 convolution in full precision, as the matrix product that leaves its few channels first in memory."""
+    assert conv.bias is not None
+    with torch.autocast(features.device.type, enabled=False):
+        weight = conv.weight.flatten(1).expand(len(features), -1, -1)
+        return torch.baddbmm(conv.bias[:, None], weight, features.flatten(2).float()).unflatten(2, features.shape[2:])
+
+
 def in_mg_ml(outputs: Tensor) -> Tensor:
     zero, unit = outputs.new_tensor([_OUTPUT_ZERO, _OUTPUT_UNIT])[:, : outputs.shape[1], None, None]
     return torch.addcmul(zero, outputs, unit)
@@ -45,13 +53,25 @@ class ConvUnit(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, size, stride, padding=(size - 1) // 2, bias=False)
         self.norm = nn.BatchNorm2d(outputs, momentum=0.02)
         nn.init.xavier_normal_(self.conv.weight)
+        self._fused: tuple[Tensor, Tensor] | None = None
 
     def forward(self, features: Tensor) -> Tensor:
+        conv = self.conv
+        if self._fused:
+            geometry = conv.padding, conv.stride, conv.dilation, conv.groups
+            return torch.ops.mkldnn._convolution_pointwise(
+                features.bfloat16(), *self._fused, *geometry, "leaky_relu", [LEAKY_SLOPE], ""
+            )
         if self.training:
-            features = self.norm(self.conv(features))
+            features = self.norm(conv(features))
         else:
-            features = functional.conv2d(features, *self.folded(), self.conv.stride, self.conv.padding)
+            features = functional.conv2d(features, *self.folded(), conv.stride, conv.padding)
         return functional.leaky_relu_(features, LEAKY_SLOPE)
+
+    def fuse_in_bfloat16(self) -> None:
+        """From now on, run as one oneDNN call. For inference on a processor with bfloat16 only."""
+        weight, bias = (tensor.detach().bfloat16() for tensor in self.folded())
+        self._fused = torch.ops.mkldnn._reorder_convolution_weight(weight, self.conv.padding, self.conv.stride), bias
 
     def folded(self) -> tuple[Tensor, Tensor]:
         """The weight and bias of the one convolution that equals this one with its statistics frozen."""
@@ -69,5 +89,4 @@ class DensityHead(nn.Conv2d):
         nn.init.xavier_normal_(self.weight, gain=0.1)
 
     def forward(self, features: Tensor) -> Tensor:
-        with torch.autocast(features.device.type, enabled=False):
-            return in_mg_ml(super().forward(features.float()))
+        return in_mg_ml(pointwise_float32(self, features))

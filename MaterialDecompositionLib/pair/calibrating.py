@@ -19,8 +19,11 @@ Energies = tuple[Energy, Energy]
 def resolve_energies(low: Scan | Described, high: Scan | Described, given: Sequence[str] | None) -> Energies | None:
     """The pair's energies. Those given may add to what the headers state, but not contradict it."""
     stated = low.classification.energy, high.classification.energy
+    # One KVP on both images, or a KVP beside a keV, may be just the tube's setting under monoenergetic images.
+    same_tube = stated[0] == stated[1] and isinstance(stated[0], Tube)
+    beside_kev = {type(energy) for energy in stated} == {Tube, Monoenergetic}
     if given is None:
-        return (stated[0], stated[1]) if stated[0] and stated[1] else None
+        return (stated[0], stated[1]) if stated[0] and stated[1] and not (same_tube or beside_kev) else None
     if isinstance(given, str) or len(given) != 2:
         raise DecompositionError(f"Two energies are needed, low then high, like 80kV,140kV; {given!r} was given.")
     energies = parse_energy(given[0]), parse_energy(given[1])
@@ -28,11 +31,10 @@ def resolve_energies(low: Scan | Described, high: Scan | Described, given: Seque
         raise DecompositionError(
             f"The volumes are swapped: the one given as low is {stated[0]}, the other {stated[1]}."
         )
-    # One KVP on both images is the tube's setting, and says nothing of how they differ.
-    if stated[0] != stated[1]:
-        for name, header, energy in zip(("low", "high"), stated, energies, strict=True):
-            if header and not _refines(energy, header):
-                raise DecompositionError(f"The {name} volume's headers say {header}, which contradicts {energy}.")
+    for name, header, energy in zip(("low", "high"), stated, energies, strict=True):
+        yields = same_tube or (beside_kev and isinstance(header, Tube) and isinstance(energy, Monoenergetic))
+        if header and not yields and not _refines(energy, header):
+            raise DecompositionError(f"The {name} volume's headers say {header}, which contradicts {energy}.")
     return energies
 
 
@@ -52,13 +54,14 @@ def check_choice(
         calibration = adapted_with
     known = resolve_energies(low, high, calibration.energies if calibration else energies)
     if calibration is None:
-        if known is None or (energies is None and known[0] == known[1] and isinstance(known[0], Tube)):
-            cause = f"Both images state {known[0]} only" if known else "The images do not state their energies"
-            raise UnknownEnergiesError(f"{cause}, so give the energies (like 80kV,140kV) or a calibration.")
+        if known is None:
+            raise UnknownEnergiesError(
+                "The images do not state their two energies, so give those (like 80kV,140kV) or a calibration."
+            )
         calibration = recall(scanner_name(low.header), (str(known[0]), str(known[1]))) or Calibration.for_energies(
             *known
         )
-    elif known and known[0] != known[1] and not calibration.energies:
+    elif known and not calibration.energies:
         require_near(calibration, Calibration.for_energies(*known))
     calibration.require_separable()
     return calibration

@@ -36,7 +36,7 @@ class PhantomScan:
         regions = segmentation if isinstance(segmentation, list) else read_regions(segmentation, pair.grid)
         inserts = measure_inserts(pair, regions)
         used = {insert.region.name for insert in inserts}
-        names = (str(known[0]), str(known[1])) if known and known[0] != known[1] else None
+        names = (str(known[0]), str(known[1])) if known else None
         return cls(pair, inserts, names, [region.name for region in regions if region.name not in used])
 
     def fit(self) -> PhantomFit:

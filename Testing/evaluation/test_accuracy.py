@@ -9,8 +9,8 @@ from MaterialDecompositionLib.evaluation.scans import Scans
 from MaterialDecompositionLib.evaluation.targets import NOISE_INSERTS, targets
 from MaterialDecompositionLib.methods.table import METHODS
 from MaterialDecompositionLib.simulation.phantoms import PAPER_TEST_INSERTS
-from Testing.conftest import DATA
 from Testing.support.painted import mean
+from Testing.support.paths import DATA
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,6 @@ import sys
 import tempfile
 import unittest
 from functools import cache
-from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -17,10 +16,10 @@ import slicer
 import vtk
 from PySide6 import QtWidgets
 
+from Testing.support.paths import CHECKOUT
+
 from . import strict_qt, widgets
 from .views import LayoutManager
-
-CHECKOUT = Path(__file__).parents[2]
 
 _CACHE = tempfile.TemporaryDirectory()
 _LOGICS = {
@@ -91,7 +90,8 @@ def start(module_folder=CHECKOUT / "MaterialDecomposition"):
 
     slicer.mrmlScene, application = slicer.vtkMRMLScene(), slicer.vtkSlicerApplicationLogic()
     application.SetMRMLScene(slicer.mrmlScene)
-    application.SetHomeDirectory(str(CHECKOUT))
+    application.SetHomeDirectory(_CACHE.name)
+    application.SetShareDirectory("share")
     remote = slicer._remote = slicer.vtkMRMLRemoteIOLogic()
     remote.GetCacheManager().SetRemoteCacheDirectory(_CACHE.name)
     application.SetMRMLSceneDataIO(slicer.mrmlScene, remote, slicer.vtkDataIOManagerLogic())

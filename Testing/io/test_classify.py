@@ -53,6 +53,7 @@ BINS = {
     ("dataset", "expected"),
     [
         (item(KVP=80), "80kV"),
+        (item(KVP=150), "unknown"),
         (item(KVP=150, FilterType="SN_DE"), "Sn150kV"),
         (item(KVP=90, FilterType="SN_DE"), "90kV"),
         (item(KVP=100, FilterMaterial="TIN"), "Sn100kV"),

@@ -1,6 +1,7 @@
 """Each form that users bring gives the clean study's result, or a refusal that names the cause."""
 
 import shutil
+from itertools import chain
 
 import numpy as np
 import pydicom
@@ -81,7 +82,7 @@ def test_a_form_gives_the_clean_result(tmp_path, clean, form):
 
 @pytest.mark.parametrize("codec", ["JPEG", "JPEG2000"])
 def test_lossless_jpeg_and_jpeg_2000_are_read(tmp_path, clean, codec):
-    for dataset in (slices := sum(study_slices(intercept=-1024), [])):
+    for dataset in (slices := list(chain(*study_slices()))):
         writer = sitk.ImageFileWriter()
         writer.SetFileName(str(tmp_path / "coded.dcm"))
         writer.UseCompressionOn()
@@ -120,7 +121,7 @@ def test_file_order_and_rescaling_never_change_the_result(tmp_path_factory, clea
         tmp_path_factory.mktemp("study"),
         [min(slope, 1 if intercept % 1 == 0 else 0.5) for slope in slopes],
     )
-    save(folder, sum(study_slices(slopes=slopes, intercept=intercept), []), names)
+    save(folder, list(chain(*study_slices(slopes=slopes, intercept=intercept))), names)
     assert_same(folder, clean)
 
 

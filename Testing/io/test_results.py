@@ -122,7 +122,11 @@ def test_overwriting_is_asked_for_and_leaves_nothing_stale_and_nothing_foreign_t
 def test_a_full_disk_leaves_the_earlier_result_as_it_was(tmp_path, maps, format):
     maps.save(tmp_path / "out")
     before = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    limited = "import resource as r, runpy; r.setrlimit(r.RLIMIT_FSIZE, (900, 900)); runpy.run_module('MaterialDecompositionLib')"
+    limited = """
+import resource, runpy
+resource.setrlimit(resource.RLIMIT_FSIZE, (900, 900))
+runpy.run_module("MaterialDecompositionLib")
+"""
     arguments = [
         "decompose",
         tmp_path / "study",

@@ -66,7 +66,7 @@ def noisy_discs(channels):
 def test_admm_reaches_the_minimum_that_scikit_image_finds_for_one_channel():
     noisy = noisy_discs(1)
     reference = denoise_tv_chambolle(noisy[0], weight=tv_md.WEIGHT, eps=1e-12, max_num_iter=20_000)
-    assert np.std(tv_md.denoise(np.float32(noisy), tv_md.WEIGHT)[0] - reference) < 0.01
+    assert np.std(tv_md.denoise(np.float32(noisy), tv_md.WEIGHT, tolerance=1e-5)[0] - reference) < 0.005
 
 
 def test_admm_reaches_the_minimum_that_a_dual_solver_finds_for_two():
@@ -85,7 +85,8 @@ def test_admm_reaches_the_minimum_that_a_dual_solver_finds_for_two():
         )
         earlier, dual = dual, moved / np.maximum(np.sqrt((moved**2).sum(axis=(0, 1))) / tv_md.WEIGHT, 1)
         ahead = dual + step / (step + 3) * (dual - earlier)
-    assert np.std(tv_md.denoise(np.float32(noisy), tv_md.WEIGHT) - primal(dual)) < 0.01
+    assert np.std(tv_md.denoise(np.float32(noisy), tv_md.WEIGHT, tolerance=1e-5) - primal(dual)) < 0.005
+    assert np.std(tv_md.denoise(np.float32(noisy), tv_md.WEIGHT) - primal(dual)) < 0.03, "In SDs of the noise."
 
 
 @pytest.mark.parametrize("noise_hu", [3, 30])

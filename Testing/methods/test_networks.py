@@ -9,6 +9,7 @@ from MaterialDecompositionLib import DecompositionError, decompose
 from MaterialDecompositionLib.grid import voxels
 from MaterialDecompositionLib.methods import inference, loading
 from MaterialDecompositionLib.methods.context import channels_of
+from MaterialDecompositionLib.methods.gas import occupied
 from MaterialDecompositionLib.methods.section import Section
 from MaterialDecompositionLib.methods.table import NETWORKS
 from MaterialDecompositionLib.networks.build import trained
@@ -33,7 +34,9 @@ def test_tiles_leave_no_seams(name, monkeypatch):
     channels = network_input(name, *((432, 416) if name == "context-net" else (144, 160)))
     network = inference.Network(Weights.load(shipped_weights(name)))
     network.tile_px = 64
-    assert np.abs(network(channels) - plain_float32(name, channels))[1].max() < 0.005
+    error = np.abs(network(channels) - plain_float32(name, channels))[1]
+    assert error[occupied(channels[1])].max() < 0.005
+    assert np.sqrt(np.mean(error**2)) < 0.02, "Air that is skipped must be as good as empty."
 
 
 @pytest.mark.parametrize("name", NETWORKS)

@@ -6,7 +6,7 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from MaterialDecompositionLib import Calibration, DecompositionError, UnknownEnergiesError, decompose
+from MaterialDecompositionLib import Calibration, DecompositionError, Study, UnknownEnergiesError, decompose
 from MaterialDecompositionLib.grid import Grid, voxels
 from MaterialDecompositionLib.pair.body_size import body_size
 from Testing.support.dicom import write_study
@@ -46,9 +46,12 @@ def test_energies_that_cannot_work_are_refused(energies, cause):
         decompose(*painted_pair(), method="ls-md", energies=energies)
 
 
-def test_energies_are_never_guessed(tmp_path):
+@pytest.mark.parametrize(("names", "kvp"), [(("a", "b"), None), (("a", "b"), 140), (("50 keV", "renamed"), 140)])
+def test_energies_are_never_guessed(tmp_path, names, kvp):
+    series = Study.scan(write_study(tmp_path, names=names, KVP=kvp)).series
     with pytest.raises(UnknownEnergiesError):
-        decompose(*painted_pair(), method="ls-md")
+        decompose(*series, method="ls-md")
+    assert decompose(*series, method="ls-md", energies=("50keV", "100keV")).calibration == CALIBRATION
 
 
 @pytest.mark.parametrize(

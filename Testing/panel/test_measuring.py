@@ -8,9 +8,9 @@ from PySide6 import QtWidgets
 from MaterialDecompositionLib import Calibration
 from MaterialDecompositionLib.scene.segments import labelmap_from
 from MaterialDecompositionLib.scene.volumes import ijk_to_ras
-from Testing.harness.application import CHECKOUT
 from Testing.support.nodes import load, ras, segment, translation
 from Testing.support.painted import CALIBRATION, HA_AT, IODINE_AT, WATER_AT, disc, painted_hu
+from Testing.support.paths import STORED
 from Testing.support.site import CENTRES, INSERTS, SHAPE, TRUE, phantom_hu
 
 
@@ -163,7 +163,7 @@ def test_a_saved_scene_reopens_with_its_results_rois_and_settings(a_reader, tmp_
 
 
 def test_a_version_1_scene_opens_whole(a_user):
-    assert slicer.mrmlScene.ReadFromMRB(str(CHECKOUT / "Testing" / "stored" / "scene-1.mrb"), True)
+    assert slicer.mrmlScene.ReadFromMRB(str(STORED / "scene-1.mrb"), True)
     assert_scene_is_whole(a_user)
 
 

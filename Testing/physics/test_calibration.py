@@ -1,14 +1,12 @@
 import csv
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from MaterialDecompositionLib import Calibration, DecompositionError
 from MaterialDecompositionLib.physics.energy import Monoenergetic, Tube, parse_energy
-
-STORED = Path(__file__).parents[1] / "stored"
+from Testing.support.paths import STORED
 
 
 @pytest.mark.parametrize(

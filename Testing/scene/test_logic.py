@@ -11,7 +11,6 @@ import vtk
 from MaterialDecompositionLib import DecompositionError, decompose
 from MaterialDecompositionLib.grid import Grid, voxels
 from MaterialDecompositionLib.scene.volumes import add_volume, grid_of, ijk_to_ras, transform_between
-from Testing.harness.application import CHECKOUT
 from Testing.support.dicom import study_slices, write_study
 from Testing.support.nodes import load, load_dicom, rows_of, segment, translation, volume_names
 from Testing.support.painted import (
@@ -24,6 +23,7 @@ from Testing.support.painted import (
     painted_pair,
     write_segmentation,
 )
+from Testing.support.paths import CHECKOUT
 
 array = slicer.util.arrayFromVolume
 

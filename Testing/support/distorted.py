@@ -5,28 +5,38 @@ import SimpleITK as sitk
 
 from MaterialDecompositionLib.evaluation.trial import Trial
 from MaterialDecompositionLib.grid import Grid, voxels
+from MaterialDecompositionLib.simulation.phantom import Ellipse, Phantom, mixture
+from MaterialDecompositionLib.simulation.phantoms import WATER, abdomen_phantom, ring
 
-from .painted import write_segmentation
+from .site import write_scan
 
 
-def distorted(phantom, size=512, slices=2):
-    trial = Trial.of(phantom, "dual-source", slices=slices, size=size)
-    low, high = trial.images
-    bent = np.where(voxels(low) > 0, voxels(low) / (1 + np.abs(voxels(low)) / 2500), voxels(low))
-    trial.images = (
-        Grid.of(low).place(sitk.GetImageFromArray(bent)),
-        Grid.of(high).place(sitk.GetImageFromArray(voxels(high))),
-    )
+def insert_phantom(*iodine_mg_ml):
+    inserts = [(f"iodine {amount}", mixture(WATER, iodine=amount), 28) for amount in iodine_mg_ml]
+    inserts += [(f"HA {amount}", mixture(WATER, ha=amount), 28) for amount in (200, 400)]
+    return Phantom((Ellipse("water", WATER, (0, 0), (150, 150)), *ring(inserts, 85)), 320)
+
+
+def distorted(phantom, calibration=None):
+    trial = Trial.of(phantom, "dual-source", slices=3, size=384)
+    low, high = map(voxels, trial.images)
+    pair = (low / (1 + np.maximum(low, 0) / 2500), high)
+    trial.images = [Grid.of(trial.images[0]).place(sitk.GetImageFromArray(hu)) for hu in pair]
+    trial.calibration = calibration
     return trial
 
 
-def write_scan(folder, trial, names):
-    """The arguments LOW HIGH INSERTS."""
-    for image, name in zip(trial.images, ("low", "high"), strict=True):
-        sitk.WriteImage(image, folder / f"{name}.nrrd")
-    masks = {name: trial.regions[name] for name in names}
+def write_site_scan(folder):
+    trial = distorted(insert_phantom(2, 5, 8, 12, 16, 22))
+    return write_scan(folder, trial.images, trial.regions)
+
+
+def before_and_after(adapted):
+    """The MAE on inserts of other concentrations, and the false iodine in the abdomen; both under one calibration."""
+    amounts, methods = (3, 6, 10, 14, 19), (adapted.network, adapted)
+    unseen, abdomen = (distorted(one, adapted.calibration) for one in (insert_phantom(*amounts), abdomen_phantom()))
+    tissues = ("muscle", "visceral fat", "cyst", "haematoma", "trabecular bone")
     return (
-        folder / "low.nrrd",
-        folder / "high.nrrd",
-        write_segmentation(folder / "inserts.seg.nrrd", trial.images[0], masks),
+        [unseen.mae(method, [f"iodine {amount}" for amount in amounts]) for method in methods],
+        [abdomen.mae(method, tissues) for method in methods],
     )

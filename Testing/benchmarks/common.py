@@ -1,0 +1,69 @@
+"""The benchmark's scans, its clock and its tables."""
+
+import os
+import subprocess
+import sys
+import time
+from functools import cache
+
+import numpy as np
+
+from MaterialDecompositionLib.simulation.phantoms import chest_phantom
+from MaterialDecompositionLib.simulation.scanner import SCANNERS, Scanner, as_image
+
+ENERGIES = SCANNERS["kV-switching"]
+STUDY = 300
+
+
+@cache
+def _slices(size):
+    return np.rint(Scanner(ENERGIES, size=size).scan(chest_phantom(), 360, doses_mgy=[10] * 4, seed=7)).astype(np.int16)
+
+
+def volumes(slices, size=512):
+    """A simulated chest that fills the field of view from side to side."""
+    return [
+        as_image(hu[np.arange(slices) % 4], 360, description=name)
+        for hu, name in zip(_slices(size), ENERGIES, strict=True)
+    ]
+
+
+def seconds(work, repeats=3):
+    """The best of some runs; a run of over five seconds is not repeated."""
+    times = []
+    while len(times) < repeats and min(times, default=0) < 5:
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def process(*arguments):
+    """Runs the command line as a whole process, and returns its peak memory in GiB."""
+    # A child's peak starts at its parent's size, so a small process stands between.
+    relay = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+    command = [
+        sys.executable,
+        "-S",
+        "-c",
+        relay,
+        sys.executable,
+        "-m",
+        "MaterialDecompositionLib",
+        *map(str, arguments),
+    ]
+    return int(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout) / 2**20
+
+
+def table(title, header, rows):
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{' --- |' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(cell if isinstance(cell, str) else f'{cell:.3g}' for cell in row)} |", flush=True)
+
+
+def set_precision(name):
+    os.environ["MATERIAL_DECOMPOSITION_PRECISION"] = name

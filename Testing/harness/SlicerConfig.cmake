@@ -1,0 +1,20 @@
+# Stands in for a Slicer build tree. Like the real macro, it installs files at their relative paths.
+file(TOUCH ${CMAKE_BINARY_DIR}/nothing.cmake)
+foreach(name Slicer_USE_FILE Slicer_EXTENSION_GENERATE_CONFIG Slicer_EXTENSION_CPACK)
+  set(${name} ${CMAKE_BINARY_DIR}/nothing.cmake)
+endforeach()
+set(BUILD_TESTING ON)
+
+function(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(GIVEN "WITH_GENERIC_TESTS" "NAME" "SCRIPTS;RESOURCES" ${ARGN})
+  foreach(path ${GIVEN_SCRIPTS} ${GIVEN_RESOURCES})
+    if(NOT path MATCHES "^\\.\\./" AND NOT IS_ABSOLUTE ${path})
+      get_filename_component(folder ${path} DIRECTORY)
+      install(FILES ${path} DESTINATION qt-scripted-modules/${folder})
+    endif()
+  endforeach()
+endfunction()
+
+function(slicer_add_python_unittest)
+  message(STATUS "Registered test: ${ARGV1}")
+endfunction()

@@ -1,0 +1,104 @@
+import ast
+import os
+import subprocess
+import sys
+
+import pytest
+
+from Testing.support.dicom import write_study
+from Testing.support.paths import CHECKOUT
+
+LIBRARY = CHECKOUT / "MaterialDecompositionLib"
+IN_SLICER = {"numpy", "scipy", "pydicom", "SimpleITK", "vtk", "PIL", "highdicom", "slicer", "qt", "SegmentStatistics"}
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def files(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*.*") if path.is_file() and path.suffix != ".pyc"}
+
+
+def imported_by(path):
+    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    return {name.partition(".")[0] for name in names} - sys.stdlib_module_names
+
+
+@pytest.mark.parametrize(
+    "folder", [path for path in LIBRARY.iterdir() if (path / "__init__.py").exists()], ids=lambda path: path.name
+)
+def test_each_part_imports_only_what_slicer_has_and_it_may_know(folder):
+    allowed = IN_SLICER - {"slicer", "qt", "vtk"}
+    allowed |= {"scene": {"slicer", "vtk"}, "panel": {"slicer", "qt", "PyTorchUtils"}}.get(folder.name, set())
+    allowed |= {"torch"} if folder.name in ("networks", "methods", "training") else set()
+    assert set().union(*map(imported_by, folder.glob("*.py"))) <= allowed
+
+
+def test_the_extension_installs_whole_and_runs_on_what_slicer_bundles(tmp_path):
+    options = (f"-DSlicer_DIR={CHECKOUT / 'Testing' / 'harness'}", f"-DCMAKE_INSTALL_PREFIX={tmp_path}")
+    assert "Registered test: MaterialDecomposition.py" in run(
+        "cmake", "-S", CHECKOUT, "-B", tmp_path / "build", *options
+    )
+    run("cmake", "--install", tmp_path / "build")
+    installed = tmp_path / "qt-scripted-modules"
+    assert {path.name for path in installed.iterdir()} == {
+        "MaterialDecomposition.py",
+        "MaterialDecompositionLib",
+        "Resources",
+    }
+    for name in ("MaterialDecompositionLib", "Resources"):
+        assert files(installed / name) == files(CHECKOUT / name)
+
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys(["torch", "matplotlib", "skimage", "xraydb", "spekpy"]))
+from Testing.harness.application import start
+from Testing.harness.user import User
+sys.path[:] = [path for path in sys.path if path not in ("", {str(CHECKOUT)!r})]
+module = start({str(installed)!r})
+assert "MaterialDecompositionLib" not in sys.modules
+user = User(module)
+user.click("sampleButton")
+user.choose("methodBox", "TV-MD")
+user.click("decomposeButton")
+assert user.result.iodine
+user.close()
+module.MaterialDecompositionTest().runTest()
+print(sys.modules["MaterialDecompositionLib"].__file__)
+"""
+    assert str(installed) in run(sys.executable, "-c", script, cwd=CHECKOUT)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_pip_installs_a_command_that_works_outside_the_checkout(tmp_path, source):
+    pip = (sys.executable, "-m", "pip")
+    offline = ("--no-deps", "--no-build-isolation", "--no-index")
+    if source == "wheel":
+        run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, CHECKOUT)
+    package = next(tmp_path.glob("*.whl"), f"git+{CHECKOUT.as_uri()}")
+    run(*pip, "install", *offline, "--target", tmp_path / "site", package)
+    assert {path.name for path in (tmp_path / "site").rglob("*.npz")} == {
+        "context-net.npz",
+        "incept-net.npz",
+        "u-net.npz",
+    }
+    command = tmp_path / "site" / "bin" / "material-decomposition"
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    run(command, "decompose", write_study(tmp_path / "study"), "--out", "maps", cwd=tmp_path, env=environment)
+    assert (tmp_path / "maps" / "iodine.nrrd").exists()
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, MaterialDecompositionLib.cli.main; print(*sys.modules)"
+    assert not {"torch", "numpy", "SimpleITK"} & set(run(sys.executable, "-c", script).split())
+
+
+def test_the_demo_writes_every_methods_maps_and_a_picture(tmp_path, command):
+    command("demo", "--out", tmp_path)
+    assert len(list(tmp_path.glob("*/iodine.nrrd"))) == 5
+    assert (tmp_path / "comparison.png").stat().st_size > 100_000
