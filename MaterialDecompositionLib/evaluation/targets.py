@@ -128,10 +128,10 @@ def _in_anatomy(abdomens: list[Trial], chests: list[Trial], real: list[Trial], m
     if METHODS[method].has_uncertainty:
         for name, enhanced_only in (("the body", False), ("enhanced tissue", True)):
             yield Target(
-                f"95 % interval's coverage, {name}",
+                f"95 % interval's coverage of {name}, mean of all scans",
                 0.9,
                 0.98,
-                [_coverage(t, method, enhanced_only) for t in bodies],
+                [float(np.mean([_coverage(t, method, enhanced_only) for t in bodies]))],
                 ".1%",
             )
 

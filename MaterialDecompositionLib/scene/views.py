@@ -80,13 +80,11 @@ def _style(node: Node, result: Result) -> None:
     display = node.GetDisplayNode()
     legend.SetSaveWithScene(node.GetSaveWithScene())
     legend.SetLabelFormat("%.1f" if display.GetWindow() <= 10 else "%.0f")
-    legend.SetNumberOfLabels(5)
+    legend.SetNumberOfLabels(3)
     legend.SetOrientation(legend.Horizontal)
-    legend.SetSize(0.13, 0.7)
+    legend.SetSize(0.085, 0.6)
     legend.SetPosition(0.5, 0.03)
-    for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
-        text.SetFontFamilyToArial()
-        text.SetFontSize(12)
+    legend.GetLabelTextProperty().SetFontFamilyToArial()
     if node in (result.iodine, result.iodine_uncertainty):
         display.SetAndObserveColorNodeID(_iodine_colours().GetID())
     if node is result.iodine:

@@ -54,11 +54,14 @@ def paint_body(canvas: Canvas) -> None:
         _surface(canvas, tissues.soft_tissue(rng), rng.uniform(0.5, 2.5))
 
 
-def paint_phantom(canvas: Canvas) -> None:
-    """Uniform inserts of any material, with nothing around them to say what they are."""
+def paint_phantom(canvas: Canvas, *, faint_ha_share: float) -> None:
+    """Uniform inserts of any material, with nothing around them to say what they are.
+
+    `faint_ha_share` of the HA inserts hold under 150 mg/mL, and so look the same as enhanced tissue.
+    """
     rng = canvas.rng
     whole = canvas.everywhere()
-    background = tissues.water() if rng.random() < 0.7 else _insert(rng)
+    background = tissues.water() if rng.random() < 0.7 else _insert(rng, faint_ha_share)
     canvas.paint(whole, np.full_like(whole.x, -9), background)
     for _ in range(2 + canvas.count(7)):
         centre, radius = canvas.anywhere(), log_uniform(rng, 0.8, 24) if rng.random() < 0.6 else rng.uniform(3, 17)
@@ -69,18 +72,20 @@ def paint_phantom(canvas: Canvas) -> None:
         if rng.random() < 0.06:
             # A vial's wall is a bright rim, but no cortex.
             canvas.paint(window, distance - rng.uniform(0.5, 2), _plastic(rng))
-        canvas.paint(window, distance, _insert(rng))
+        canvas.paint(window, distance, _insert(rng, faint_ha_share))
         canvas.dense_points.append(centre)
     for _ in range(canvas.count(12) * (rng.random() < 0.7)):
         radius = log_uniform(rng, 0.8, 5)
         window = canvas.window(canvas.anywhere(), radius)
-        small = dissolve(background, iodine=log_uniform(rng, 2, 25)) if rng.random() < 0.6 else _insert(rng)
+        small = (
+            dissolve(background, iodine=log_uniform(rng, 2, 25)) if rng.random() < 0.6 else _insert(rng, faint_ha_share)
+        )
         canvas.paint(window, window.ellipse(radius, radius), small)
     if rng.random() < 0.35:
         _surface(canvas, _plastic(rng), rng.uniform(0, 6) * (rng.random() < 0.5))
 
 
-def _insert(rng: Generator) -> Floats:
+def _insert(rng: Generator, faint_ha_share: float) -> Floats:
     kind = rng.random()
     if kind < 0.4:
         return tissues.iodine_solution(rng) * (1 if rng.random() < 0.75 else rng.uniform(0.985, 1.03))
@@ -88,7 +93,9 @@ def _insert(rng: Generator) -> Floats:
         return tissues.enhanced_tissue(rng)
     if kind < 0.82:
         matrix = tissues.water() if rng.random() < 0.7 else tissues.soft_tissue(rng)
-        return dissolve(matrix, ha=log_uniform(rng, 150, 1100) if rng.random() < 0.9 else rng.uniform(50, 150))
+        return dissolve(
+            matrix, ha=log_uniform(rng, 150, 1100) if rng.random() < 1 - faint_ha_share else rng.uniform(50, 150)
+        )
     others = (tissues.fat, tissues.fat, tissues.soft_tissue, tissues.soft_tissue, tissues.lung, _plastic)
     return others[rng.integers(len(others))](rng) if kind < 0.98 else tissues.air()
 

@@ -28,8 +28,8 @@ def batches(recipe: Recipe, *, held_out: bool = False, source: Imaging | None = 
         return [patch(rng, recipe.patch_px, source) for _ in range(recipe.batch)]
 
     @lru_cache(maxsize=_SCENES_PER_SET)
-    def scene(scene_set: int, index: int) -> Scene:
-        return paint_scene(np.random.default_rng([*seed, scene_set, index, 1]))
+    def scene(scene_set: int, index: int, polishing: bool) -> Scene:
+        return paint_scene(np.random.default_rng([*seed, scene_set, index, 1]), polishing=polishing)
 
     def of_scenes(number: int) -> list[tuple[Floats, Floats]]:
         """Small crops bring variety, and whole scenes the middle of an image, far from any border."""
@@ -37,6 +37,9 @@ def batches(recipe: Recipe, *, held_out: bool = False, source: Imaging | None = 
         size = (recipe.patch_px, recipe.patch_px, 160, recipe.patch_px, 160, SCENE_PX)[number % 6]
         count = max(round(recipe.batch * (recipe.patch_px / size) ** 2), 1)
         chosen = rng.choice(_SCENES_PER_SET, count, replace=count > _SCENES_PER_SET).tolist()
-        return [sample(rng, scene(number // _STEPS_PER_SET, index), size, source) for index in chosen]
+        return [
+            sample(rng, scene(number // _STEPS_PER_SET, index, recipe.polishes(number)), size, source)
+            for index in chosen
+        ]
 
     return of_scenes if recipe.network == "context-net" else of_patches

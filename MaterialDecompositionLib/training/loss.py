@@ -25,7 +25,7 @@ def paper_loss(predicted: Tensor, truth: Tensor, *, gradient_correlation: bool =
     return loss
 
 
-def context_loss(predicted: Tensor, truth: Tensor) -> Tensor:
+def context_loss(predicted: Tensor, truth: Tensor, *, polishing: bool = False) -> Tensor:
     """Absolute error of the maps and of their gradients, and the 95th percentile of iodine's error.
 
     Where bone and iodine are both possible, a square error would report a little of each, which is
@@ -42,6 +42,9 @@ def context_loss(predicted: Tensor, truth: Tensor) -> Tensor:
         (1 + 2 * detail) * functional.smooth_l1_loss(error, torch.zeros_like(error), reduction="none", beta=0.1)
     ).mean()
     loss = loss + 0.5 * (error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean())
+    if polishing:
+        steps = error[:, 1, 4:, 4:] - error[:, 1, :-4, 4:], error[:, 1, 4:, 4:] - error[:, 1, 4:, :-4]
+        loss = loss + 0.4 * sum(step.abs().mean() for step in steps)
     excess = (error[:, 1].detach().abs().clamp(min=_LEAST_INTERVAL) / 1.96).log() - log_uncertainty
     return loss + 0.05 * (excess.relu() - 0.05 * excess).mean()
 

@@ -26,11 +26,14 @@ class Scene:
     pixel_mm: float
 
 
-def paint_scene(rng: Generator) -> Scene:
+def paint_scene(rng: Generator, *, polishing: bool = False) -> Scene:
     pixel_mm = log_uniform(rng, *((0.45, 1.0), (0.3, 1.5), (1.0, 3.0))[rng.choice(3, p=(0.5, 0.42, 0.08))])
-    is_body = rng.random() < 0.66
+    is_body = rng.random() < (0.56 if polishing else 0.66)
     canvas = Canvas(rng, SCENE_PX, pixel_mm=pixel_mm, organic=is_body)
-    (paint_body if is_body else paint_phantom)(canvas)
+    if is_body:
+        paint_body(canvas)
+    else:
+        paint_phantom(canvas, faint_ha_share=0.03 if polishing else 0.1)
     components = canvas.components
     if rng.random() < 0.88:
         # Mostly a reconstruction kernel's blur; at times that of a coarse image which was resampled.

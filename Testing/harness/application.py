@@ -6,6 +6,7 @@ import sys
 import tempfile
 import unittest
 from functools import cache
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -92,6 +93,7 @@ def start(module_folder=CHECKOUT / "MaterialDecomposition"):
     application.SetMRMLScene(slicer.mrmlScene)
     application.SetHomeDirectory(_CACHE.name)
     application.SetShareDirectory("share")
+    Path(_CACHE.name, "share", "ColorFiles").mkdir(parents=True)
     remote = slicer._remote = slicer.vtkMRMLRemoteIOLogic()
     remote.GetCacheManager().SetRemoteCacheDirectory(_CACHE.name)
     application.SetMRMLSceneDataIO(slicer.mrmlScene, remote, slicer.vtkDataIOManagerLogic())

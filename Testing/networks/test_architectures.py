@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pytest
 import torch
@@ -8,7 +6,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from MaterialDecompositionLib import DecompositionError
 from MaterialDecompositionLib.networks.build import ARCHITECTURES
 from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
-from MaterialDecompositionLib.training.recipes import SHIPPED
+from MaterialDecompositionLib.training.recipes import SHIPPED, Recipe
 
 
 def parameters(name):
@@ -40,7 +38,7 @@ def test_context_net_costs_at_most_a_tenth_of_incept_net():
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_weights_record_the_recipe_that_train_uses(name):
     record = Weights.load(shipped_weights(name)).record
-    assert record["recipe"] == dataclasses.asdict(SHIPPED[name])
+    assert Recipe(**record["recipe"]) == SHIPPED[name]
     assert record["history"]["seconds"] > 0
 
 
