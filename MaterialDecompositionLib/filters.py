@@ -1,4 +1,4 @@
-"""Square-window filters on a slice. At these sizes, adding shifted views is several times faster than SciPy."""
+"""Filters on a slice. For windows this small, adding shifted views is several times faster than SciPy."""
 
 import numpy as np
 
@@ -15,6 +15,15 @@ def dilate(mask: Mask, size: int) -> Mask:
 
 def erode(mask: Mask, size: int) -> Mask:
     return _over_window(mask, size, np.logical_and)
+
+
+def mix(matrix: Floats, pair: Floats) -> Floats:
+    """A 2 × 2 matrix applied to every pixel. Not by BLAS, whose idle threads spin on the cores that slices need."""
+    mixed = np.empty(pair.shape, pair.dtype)
+    for image, (first, second) in zip(mixed, matrix.tolist(), strict=True):
+        np.multiply(pair[0], first, out=image)
+        image += pair[1] * second
+    return mixed
 
 
 def block_mean(image: Floats, size: int) -> Floats:

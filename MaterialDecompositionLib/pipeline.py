@@ -28,6 +28,9 @@ from .version import VERSION
 
 _FARTHEST_NEIGHBOUR_MM = 5.5
 
+_NETWORK_SLICES = 2
+"""Torch has threads of its own. A second slice at a time fills the gaps that NumPy's share of the work leaves."""
+
 
 class Job:
     """A decomposition that has passed every check, and that can fill in any slice in any order."""
@@ -92,9 +95,10 @@ class Job:
                 targets[quantity][index] = values
             return index
 
-        yield from in_parallel(
-            fill_slice, range(layout.count) if order is None else order, 1 if self.loaded.method.is_network else None
-        )
+        first, *rest = range(layout.count) if order is None else order
+        # The first is the one that somebody is waiting to see, so it has the processor to itself.
+        yield fill_slice(first)
+        yield from in_parallel(fill_slice, rest, _NETWORK_SLICES if self.loaded.method.is_network else None)
 
     def section(self, index: int, read: Callable[[int], tuple[Floats, Mask]] | None = None) -> Section:
         read, layout = read or self._read, self.pair.layout

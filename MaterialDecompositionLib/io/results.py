@@ -1,7 +1,9 @@
 """Writes a result's folder."""
 
+import gzip
 import json
 import re
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +11,15 @@ import SimpleITK as sitk
 
 from ..errors import DecompositionError
 from ..grid import Grid, voxels
+from ..parallel import in_parallel
 from ..quantities import RESULTS, VIRTUAL_NON_CONTRAST, Quantity
 from .atomic import new_entries, require_free
 from .formats import FORMATS, require_format
-from .scan import require_whole_nifti
 from .series import Series
 
 PROVENANCE_FILE = "provenance.json"
 
+_NIFTI_HEADER_BYTES = 352
 _STEMS = "|".join(quantity.file_stem for quantity in (*RESULTS, VIRTUAL_NON_CONTRAST))
 _RESULT_NAME = re.compile(rf"({_STEMS}|mono-[\d.]+kev)(\.nrrd|\.nii\.gz)?")
 
@@ -50,21 +53,27 @@ def write_results(
     overwrite: bool,
 ) -> None:
     require_source(format, source)
+
+    def write(numbered: tuple[int, Quantity]) -> None:
+        number, quantity = numbered
+        path, image = draft / (quantity.file_stem + FORMATS[format]), images[quantity]
+        if format == "nrrd":
+            _write_file(path, image, quantity, provenance)
+        elif format == "nifti":
+            _write_file(path.with_suffix(""), _unsheared(image, quantity), quantity, provenance)
+            _compress(path.with_suffix(""), path)
+        elif source and format == "dicom":
+            from .ct_export import write_ct_series
+
+            write_ct_series(path, image, quantity, provenance, source, number)
+        elif source:
+            from .parametric_export import write_parametric_map
+
+            write_parametric_map(path, _unsheared(image, quantity), quantity, provenance, source, number)
+
     with new_entries(folder, replacing=earlier_results(folder), overwrite=overwrite) as draft:
-        for number, (quantity, image) in enumerate(images.items()):
-            path = draft / (quantity.file_stem + FORMATS[format])
-            if format == "nrrd":
-                _write_file(path, image, quantity, provenance)
-            elif format == "nifti":
-                _write_file(path, _unsheared(image, quantity), quantity, provenance)
-            elif source and format == "dicom":
-                from .ct_export import write_ct_series
-
-                write_ct_series(path, image, quantity, provenance, source, number)
-            elif source:
-                from .parametric_export import write_parametric_map
-
-                write_parametric_map(path, _unsheared(image, quantity), quantity, provenance, source, number)
+        # highdicom holds three copies of a map while it writes one.
+        list(in_parallel(write, enumerate(images), 1 if format == "parametric-map" else None))
         (draft / PROVENANCE_FILE).write_text(json.dumps(provenance, indent=2) + "\n", encoding="utf-8")
 
 
@@ -72,15 +81,27 @@ def _write_file(path: Path, image: sitk.Image, quantity: Quantity, provenance: d
     image.SetMetaData("MaterialDecomposition.Quantity", quantity.heading)
     image.SetMetaData("MaterialDecomposition.Provenance", json.dumps(provenance))
     image.SetMetaData("ITK_FileNotes", f"{quantity.heading}, {provenance['method']}, {provenance['software']}"[:79])
+    problem = OSError(f"{path.name} could not be written; the disk may be full.")
     try:
-        sitk.WriteImage(image, path, compressionLevel=1)
-        # ITK's writers do not all notice a full disk.
-        if path.suffix == ".gz":
-            require_whole_nifti(path)
-        elif path.stat().st_size < voxels(image).nbytes:
-            raise EOFError
-    except (RuntimeError, EOFError) as error:
-        raise OSError(f"{path.name} could not be written; the disk may be full") from error
+        sitk.WriteImage(image, path)
+    except RuntimeError as error:
+        raise problem from error
+    # ITK's writers do not all notice a full disk.
+    header_bytes = _NIFTI_HEADER_BYTES if path.suffix == ".nii" else _nrrd_header_bytes(path)
+    if path.stat().st_size < header_bytes + voxels(image).nbytes:
+        raise problem
+
+
+def _nrrd_header_bytes(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(map(len, iter(lambda: file.readline() or b"\n", b"\n"))) + 1
+
+
+def _compress(plain: Path, path: Path) -> None:
+    """ITK's own compression cannot be set to the fast level."""
+    with plain.open("rb") as source, gzip.open(path, "wb", compresslevel=1) as target:
+        shutil.copyfileobj(source, target, 2**22)
+    plain.unlink()
 
 
 def _unsheared(image: sitk.Image, quantity: Quantity) -> sitk.Image:

@@ -67,18 +67,15 @@ def read_volume(path: Path) -> sitk.Image:
     require_room(reader.GetSize(), input_bytes_per_voxel=4)
     try:
         if reader.HasMetaDataKey("vox_offset"):
-            require_whole_nifti(path)
+            _require_whole_nifti(path, reader)
         image: sitk.Image = reader.Execute()
     except (RuntimeError, EOFError, gzip.BadGzipFile) as error:
         raise DecompositionError(f"{path} is truncated or damaged.") from error
     return image
 
 
-def require_whole_nifti(path: Path) -> None:
-    """Raise EOFError for a truncated file. ITK fills one up with zeros, which would pass for water."""
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    reader.ReadImageInformation()
+def _require_whole_nifti(path: Path, reader: sitk.ImageFileReader) -> None:
+    """ITK fills a truncated file up with zeros, which would pass for water."""
     length = (
         float(reader.GetMetaData("vox_offset")) + math.prod(reader.GetSize()) * int(reader.GetMetaData("bitpix")) / 8
     )

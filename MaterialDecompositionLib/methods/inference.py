@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -36,6 +37,7 @@ _TILINGS = {
 }
 _GPU_TILE_PX = 1024
 _SMALLEST_GPU_TILE_PX = 128
+_ONE_SLICE_ON_THE_GPU = threading.Lock()
 
 
 def wants_float32() -> bool:
@@ -50,19 +52,21 @@ class Network:
 
     def __call__(self, channels: Floats) -> Floats:
         """The same as the network gives for the whole slice at once."""
-        while True:
-            try:
-                return self._tiled(channels)
-            except RuntimeError as error:
-                # MPS reports this as a plain RuntimeError.
-                if self.device.type == "cpu" or "out of memory" not in str(error):
-                    raise
-            self.tile_px //= 2
-            if self.tile_px < _SMALLEST_GPU_TILE_PX:
-                self._use(torch.device("cpu"))
+        # TF32, which cuDNN uses unasked, has no more precision than half floats.
+        while self.device.type != "cpu":
+            with _ONE_SLICE_ON_THE_GPU, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+                try:
+                    return self._tiled(channels)
+                except RuntimeError as error:
+                    # MPS reports this as a plain RuntimeError.
+                    if "out of memory" not in str(error):
+                        raise
+                self.tile_px //= 2
+                if self.tile_px < _SMALLEST_GPU_TILE_PX:
+                    self._use(torch.device("cpu"))
+        return self._tiled(channels)
 
     def _use(self, device: torch.device) -> None:
-        self.device = device
         on_cpu = device.type == "cpu"
         self.tile_px = self._tiling.cpu_tile_px if on_cpu else _GPU_TILE_PX
         self._reduced = on_cpu and has_fast_bfloat16(device) and not wants_float32()
@@ -71,6 +75,7 @@ class Network:
             for module in self._model.modules():
                 if isinstance(module, ConvUnit):
                     module.fuse_in_bfloat16()
+        self.device = device
 
     def _tiled(self, channels: Floats) -> Floats:
         height, width = channels.shape[1:]
@@ -79,12 +84,7 @@ class Network:
             channels = np.pad(channels, ((0, 0), (0, -height % multiple), (0, -width % multiple)), mode="symmetric")
         source = torch.from_numpy(np.ascontiguousarray(channels))[None].to(self.device)
         outputs = np.zeros((self._tiling.outputs, *channels.shape[1:]), np.float32)
-        # TF32, which cuDNN uses unasked, has no more precision than half floats.
-        with (
-            torch.inference_mode(),
-            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
-            torch.autocast("cpu", enabled=self._reduced),
-        ):
+        with torch.inference_mode(), torch.autocast("cpu", enabled=self._reduced):
             for kept in self._tiles(channels[1]):
                 read = [
                     slice(max(span.start - self._tiling.reach_px, 0), span.stop + self._tiling.reach_px)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import fft
 
 from ..arrays import Floats
+from ..filters import mix
 from .ls_md import linear_densities
 from .noise import noise_covariance
 from .section import Densities, Section
@@ -16,7 +17,7 @@ WEIGHT = 1.6
 _NOISE_BLOCK_PX = 2
 _PENALTY = 3.5
 _RELAXATION = 1.9
-_TOLERANCE = 3e-3
+_TOLERANCE = 4e-3
 _MOST_ITERATIONS = 300
 
 
@@ -31,8 +32,8 @@ def solve(section: Section) -> Densities:
     pair = section.equivalents
     # Measured on blocks, so that coarse-grained noise, which takes more smoothing, counts for more.
     covariance = noise_covariance(pair, block_px=_NOISE_BLOCK_PX) * _NOISE_BLOCK_PX**2
-    colour = np.linalg.cholesky(covariance).astype(np.float32)
-    smooth = np.tensordot(colour, denoise(np.tensordot(np.linalg.inv(colour), pair, 1), WEIGHT), 1)
+    colour = np.linalg.cholesky(covariance)
+    smooth = mix(colour, denoise(mix(np.linalg.inv(colour), pair), WEIGHT))
     return linear_densities(BLEND * smooth + (1 - BLEND) * pair, section)
 
 
@@ -45,39 +46,39 @@ def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE) -> F
     eigenvalues = [2 - 2 * np.cos(np.pi * np.arange(size) / size) for size in noisy.shape[1:]]
     response = (_PENALTY / (1 + _PENALTY * np.add.outer(*eigenvalues))).astype(noisy.dtype)
     threshold = weight / _PENALTY
-    noisy_gradient = np.zeros((2, *noisy.shape), noisy.dtype)
-    _add_gradient(noisy_gradient, noisy)
-
-    # u = noisy + change, which keeps float32 exact enough beside edges thousands of SDs high.
     # `state` is z plus the scaled dual variable; shrinking it separates the two.
+    state = np.zeros((2, *noisy.shape), noisy.dtype)
+    _add_gradient(state, noisy)
+    noisy_laplacian, pull = _divergence(state), np.empty_like(state)
+    # u = noisy + change, which keeps the transforms exact enough in float32 beside edges thousands of SDs high.
     change = np.zeros_like(noisy)
-    state, pull = noisy_gradient.copy(), np.empty_like(noisy_gradient)
     for _ in range(_MOST_ITERATIONS):
-        dual_share = threshold / np.maximum(np.sqrt(np.einsum("dcij,dcij->ij", state, state)), threshold)
-        np.multiply(state, 2 * dual_share - 1, out=pull)
-        pull += noisy_gradient
-        spectrum = fft.dctn(_divergence(pull), axes=(1, 2), overwrite_x=True)
+        dual_share = threshold / np.sqrt(np.einsum("dcij,dcij->ij", state, state).clip(min=threshold**2))
+        source = _divergence(np.multiply(state, 2 * dual_share - 1, out=pull))
+        source += noisy_laplacian
+        spectrum = fft.dctn(source, axes=(1, 2), overwrite_x=True)
         spectrum *= response
         previous, change = change, fft.idctn(spectrum, axes=(1, 2), overwrite_x=True)
         previous -= change
         if np.einsum("cij,cij->", previous, previous) < tolerance**2 * previous.size:
             break
-        state *= 1 / _RELAXATION - 1 + dual_share
-        state += noisy_gradient
-        _add_gradient(state, change)
-        state *= _RELAXATION
+        state *= _RELAXATION * dual_share + (1 - _RELAXATION)
+        relaxed = np.add(noisy, change, out=previous)
+        relaxed *= _RELAXATION
+        _add_gradient(state, relaxed)
     return noisy + change
 
 
 def _add_gradient(field: Floats, image: Floats) -> None:
-    """Forward differences, which are 0 across the image's border."""
+    """Forward differences, which are 0 across the image's border. Flat arrays make the step along rows quick."""
     field[0, :, :-1] += image[:, 1:] - image[:, :-1]
-    field[1, :, :, :-1] += image[:, :, 1:] - image[:, :, :-1]
+    field[1].reshape(-1)[:-1] += np.diff(image.reshape(-1))
+    field[1, :, :, -1] = 0
 
 
 def _divergence(field: Floats) -> Floats:
-    """Minus the adjoint of the gradient."""
+    """Minus the adjoint of the gradient, for a field that is 0 across the border."""
     divergence: Floats = field[0] + field[1]
     divergence[:, 1:] -= field[0, :, :-1]
-    divergence[:, :, 1:] -= field[1, :, :, :-1]
+    divergence.reshape(-1)[1:] -= field[1].reshape(-1)[:-1]
     return divergence

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..arrays import Floats, Pair
 from ..errors import DecompositionError
+from ..filters import mix
 from .energy import Energy, Monoenergetic, parse_energy
 from .materials import AIR_HU, PURE_HA, PURE_IODINE, PURE_WATER
 from .spectra import hu_per_mg_ml
@@ -153,11 +154,9 @@ class Calibration:
 
     def equivalents(self, pair_hu: Floats) -> Floats:
         """From (low, high) along the first axis to the equivalent basis, where water is (0, 0) and air (0, -1000)."""
-        basis = self.equivalent_basis
-        flat = basis.astype(np.float32) @ pair_hu.reshape(2, -1)
         if any(self.water):
-            flat -= (basis @ self.water)[:, None].astype(np.float32)
-        return flat.reshape(pair_hu.shape)
+            pair_hu = np.stack([image - water for image, water in zip(pair_hu, self.water, strict=True)])
+        return mix(self.equivalent_basis, pair_hu)
 
 
 @lru_cache(maxsize=1024)

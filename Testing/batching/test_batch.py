@@ -67,7 +67,7 @@ def test_a_killed_batch_leaves_whole_results_and_resumes(tmp_path, studies):
     die_while_writing_the_third = """
 import os, SimpleITK as sitk
 write, count = sitk.WriteImage, []
-sitk.WriteImage = lambda *a, **k: os._exit(9) if len(count) == 12 else count.append(write(*a, **k))
+sitk.WriteImage = lambda *a, **k: os._exit(9) if len(count) >= 12 else count.append(write(*a, **k))
 """
     killed = start(studies, tmp_path / "out", die_while_writing_the_third)
     killed.communicate()

@@ -94,6 +94,7 @@ def start(module_folder=CHECKOUT / "MaterialDecomposition"):
     application.SetHomeDirectory(_CACHE.name)
     application.SetShareDirectory("share")
     Path(_CACHE.name, "share", "ColorFiles").mkdir(parents=True)
+    Path(_CACHE.name, ".slicer-cache").touch()
     remote = slicer._remote = slicer.vtkMRMLRemoteIOLogic()
     remote.GetCacheManager().SetRemoteCacheDirectory(_CACHE.name)
     application.SetMRMLSceneDataIO(slicer.mrmlScene, remote, slicer.vtkDataIOManagerLogic())
