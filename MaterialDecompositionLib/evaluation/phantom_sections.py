@@ -131,7 +131,8 @@ def small_inserts(page: Page, scans: Scans) -> None:
 def loss_curves(page: Page) -> None:
     page.heading("Loss curves of the shipped weights (Figure 3)")
     page.text(
-        "Samples are generated anew throughout, so there is no fixed set to overfit. The first fiftieth is left out."
+        "Samples are generated anew throughout, so there is no fixed set to overfit. The first fiftieth is left out. "
+        "context-net's training loss steps up where it gains a term for its last third."
     )
     for name in NETWORKS:
         history = Weights.load(shipped_weights(name)).record["history"]

@@ -1,10 +1,13 @@
 """TV-MD: the linear model with total variation on the maps (Gong et al., section 2.4)."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
 
 from ..arrays import Floats
 from ..filters import mix
+from ..physics.materials import AIR_HU
+from .gas import occupied
 from .ls_md import linear_densities
 from .noise import noise_covariance
 from .section import Densities, Section
@@ -33,7 +36,13 @@ def solve(section: Section) -> Densities:
     # Measured on blocks, so that coarse-grained noise, which takes more smoothing, counts for more.
     covariance = noise_covariance(pair, block_px=_NOISE_BLOCK_PX) * _NOISE_BLOCK_PX**2
     colour = np.linalg.cholesky(covariance)
-    smooth = mix(colour, denoise(mix(np.linalg.inv(colour), pair), WEIGHT))
+    smooth = np.zeros_like(pair)
+    smooth[1] = AIR_HU
+    # The air around the body needs no solving.
+    matter = occupied(pair[1])
+    if matter.any():
+        body = (slice(None), _quick_span(matter.any(axis=1)), _quick_span(matter.any(axis=0)))
+        smooth[body] = mix(colour, denoise(mix(np.linalg.inv(colour), pair[body]), WEIGHT))
     return linear_densities(BLEND * smooth + (1 - BLEND) * pair, section)
 
 
@@ -67,6 +76,14 @@ def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE) -> F
         relaxed *= _RELAXATION
         _add_gradient(state, relaxed)
     return noisy + change
+
+
+def _quick_span(needed: ArrayLike) -> slice:
+    """One that covers all that is needed, at a length that the cosine transform is quick at."""
+    places = np.flatnonzero(needed)
+    length = fft.next_fast_len(int(places[-1] - places[0]) + 1, real=True)
+    start = max(min(int(places[0]), np.size(needed) - length), 0)
+    return slice(start, start + length)
 
 
 def _add_gradient(field: Floats, image: Floats) -> None:

@@ -5,7 +5,7 @@ import pytest
 import SimpleITK as sitk
 import torch
 
-from MaterialDecompositionLib import DecompositionError, decompose
+from MaterialDecompositionLib import Calibration, DecompositionError, decompose
 from MaterialDecompositionLib.grid import voxels
 from MaterialDecompositionLib.methods import inference, loading
 from MaterialDecompositionLib.methods.context import channels_of
@@ -109,3 +109,16 @@ def test_weights_that_give_nan_are_an_error():
     broken = dataclasses.replace(weights, tensors=weights.tensors | {"head.bias": np.full(3, np.nan, np.float32)})
     with pytest.raises(DecompositionError, match="not finite"):
         decompose(*painted_pair(), weights=broken, calibration=CALIBRATION)
+
+
+def test_uncertainty_is_high_where_bone_and_iodine_are_both_possible():
+    calibration = Calibration.for_energies("40keV", "70keV")
+    uncertainties = []
+    for ha, iodine in ((170, 0), (0, 6)):
+        hu = ha * np.array(calibration.ha) + iodine * np.array(calibration.iodine)
+        pair = hu[:, None, None, None] * disc((32, 28), 5) + np.random.default_rng(0).normal(0, 25, (2, 1, 56, 64))
+        maps = decompose(*map(as_volume, np.float32(pair)), calibration=calibration)
+        uncertainties.append(mean(maps.iodine_uncertainty, (32, 28)))
+    ambiguous, clear = uncertainties
+    assert clear < 0.4
+    assert ambiguous > 1

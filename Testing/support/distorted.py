@@ -10,6 +10,8 @@ from MaterialDecompositionLib.simulation.phantoms import WATER, abdomen_phantom,
 
 from .site import write_scan
 
+UNENHANCED = ("muscle", "visceral fat", "cyst", "haematoma", "trabecular bone")
+
 
 def insert_phantom(*iodine_mg_ml):
     inserts = [(f"iodine {amount}", mixture(WATER, iodine=amount), 28) for amount in iodine_mg_ml]
@@ -35,8 +37,7 @@ def before_and_after(adapted):
     """The MAE on inserts of other concentrations, and the false iodine in the abdomen; both under one calibration."""
     amounts, methods = (3, 6, 10, 14, 19), (adapted.network, adapted)
     unseen, abdomen = (distorted(one, adapted.calibration) for one in (insert_phantom(*amounts), abdomen_phantom()))
-    tissues = ("muscle", "visceral fat", "cyst", "haematoma", "trabecular bone")
     return (
         [unseen.mae(method, [f"iodine {amount}" for amount in amounts]) for method in methods],
-        [abdomen.mae(method, tissues) for method in methods],
+        [abdomen.mae(method, UNENHANCED) for method in methods],
     )
