@@ -111,14 +111,13 @@ def test_weights_that_give_nan_are_an_error():
         decompose(*painted_pair(), weights=broken, calibration=CALIBRATION)
 
 
-def test_uncertainty_is_high_where_bone_and_iodine_are_both_possible():
+def test_uncertainty_peaks_where_the_reading_turns_from_iodine_to_bone():
     calibration = Calibration.for_energies("40keV", "70keV")
-    uncertainties = []
-    for ha, iodine in ((170, 0), (0, 6)):
-        hu = ha * np.array(calibration.ha) + iodine * np.array(calibration.iodine)
-        pair = hu[:, None, None, None] * disc((32, 28), 5) + np.random.default_rng(0).normal(0, 25, (2, 1, 56, 64))
-        maps = decompose(*map(as_volume, np.float32(pair)), calibration=calibration)
-        uncertainties.append(mean(maps.iodine_uncertainty, (32, 28)))
-    ambiguous, clear = uncertainties
-    assert clear < 0.4
-    assert ambiguous > 1
+
+    def uncertainty(slopes, mg_ml):
+        hu = mg_ml * np.array(slopes)[:, None, None, None] * disc((32, 28), 6)
+        pair = np.float32(hu + np.random.default_rng(0).normal(0, 20, hu.shape))
+        return mean(decompose(*map(as_volume, pair), calibration=calibration).iodine_uncertainty, (32, 28))
+
+    ambiguous = max(uncertainty(calibration.ha, mg_ml) for mg_ml in (130, 140, 150))
+    assert ambiguous > 2 * max(uncertainty(calibration.iodine, 5), uncertainty(calibration.ha, 400))
