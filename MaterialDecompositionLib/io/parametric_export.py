@@ -1,5 +1,6 @@
 """A map as a DICOM Parametric Map (PS3.3 A.75), which Slicer loads with its unit."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,9 @@ def write_parametric_map(
 
     # highdicom reads the patient and study from a source image, and needs more of it than real files have.
     header = derived_header(source, quantity, provenance, number)
-    reference = Dataset(header.copy())
+    reference = copy.deepcopy(header)
+    # It would also print a name that it finds unusual, so the real one is put in afterwards.
+    reference.PatientName = None
     reference.SOPClassUID, reference.SOPInstanceUID = CTImageStorage, generate_uid(prefix=None)
     reference.ImageOrientationPatient, reference.ImagePositionPatient = [1, 0, 0, 0, 1, 0], [0, 0, 0]
     reference.Columns, reference.Rows = grid.size[:2]
@@ -52,7 +55,7 @@ def write_parametric_map(
     )
     for keyword in ("SourceImageSequence", "ReferencedSeriesSequence"):
         delattr(dataset, keyword)
-    for keyword in ("SpecificCharacterSet", "SeriesDescription", "ImageComments"):
+    for keyword in ("SpecificCharacterSet", "PatientName", "SeriesDescription", "ImageComments"):
         dataset.add(header[keyword])
     # dcmqi crashes without this sequence.
     anatomy = Dataset()

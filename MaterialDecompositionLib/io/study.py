@@ -96,8 +96,9 @@ class Study:
         lines = []
         for number, series in enumerate(self.series, 1):
             verdict = series.classification
+            slices = f"{len(series.frames)} slice{'s' * (len(series.frames) > 1)}"
             what = verdict.energy or ("energy unknown" if verdict.usable else "not an input")
-            lines.append(f"{number:>3}  {series.name!r}, {len(series.frames)} slices: {what} ({verdict.reason})")
+            lines.append(f"{number:>3}  {series.name!r}, {slices}: {what} ({verdict.reason})")
             lines += [f"     {path} is truncated or damaged" for path in series.damaged]
         lines += [f"Pair: {self._describe_pair(pair)}" for pair in self.pairs]
         return "\n".join(lines if self.pairs else [*lines, "No pair: no two usable energies belong to one scan."])

@@ -147,3 +147,11 @@ runpy.run_module("MaterialDecompositionLib")
 def test_dicom_output_needs_dicom_input(tmp_path):
     with pytest.raises(DecompositionError, match="only from DICOM"):
         decompose(*painted_pair(), method="ls-md", calibration=CALIBRATION).save(tmp_path / "out", format="dicom")
+
+
+def test_a_parametric_map_has_the_patients_name_and_no_warning_does(tmp_path, recwarn):
+    decompose(write_study(tmp_path / "study", PatientName="Testfall"), method="ls-md").save(
+        tmp_path / "out", format="parametric-map"
+    )
+    assert pydicom.dcmread(tmp_path / "out" / "ha" / "map.dcm").PatientName == "Testfall"
+    assert not any("Testfall" in str(warning.message) for warning in recwarn)
