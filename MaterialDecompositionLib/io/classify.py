@@ -24,6 +24,10 @@ class Classification:
     def usable(self) -> bool:
         return self.kind in ("energy", "unknown")
 
+    def require_usable(self, name: str) -> None:
+        if not self.usable:
+            raise DecompositionError(f"{name} is not an energy image: {self.reason}.")
+
 
 UNSTATED = Classification("unknown", "no energy is stated")
 

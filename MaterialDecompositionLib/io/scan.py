@@ -43,7 +43,7 @@ def read_scan(source: Source) -> Scan:
     if isinstance(source, Scan):
         return source
     if isinstance(source, Series):
-        _require_usable(source.classification, repr(source.name))
+        source.classification.require_usable(repr(source.name))
         return Scan(stack(source), source.classification, source)
     if isinstance(source, sitk.Image):
         return _from_image(source, "The image")
@@ -106,7 +106,7 @@ def _from_image(image: sitk.Image, name: str) -> Scan:
             text = image.GetMetaData(key).strip()
             dataset.add(DataElement(tag, dictionary_VR(tag), text, validation_mode=config.IGNORE))
     classification = classify(Header(dataset))
-    _require_usable(classification, name)
+    classification.require_usable(name)
     if image.GetDimension() == 4 and image.GetSize()[3] == 1:
         image = image[:, :, :, 0]
     if image.GetDimension() == 2:
@@ -114,8 +114,3 @@ def _from_image(image: sitk.Image, name: str) -> Scan:
     if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
         raise DecompositionError(f"{name} has several values a voxel; give each energy as a volume of its own.")
     return Scan(image, classification)
-
-
-def _require_usable(classification: Classification, name: str) -> None:
-    if not classification.usable:
-        raise DecompositionError(f"{name} is not an energy image: {classification.reason}.")

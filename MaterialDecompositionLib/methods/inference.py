@@ -51,7 +51,7 @@ class Network:
         self._use(best_device())
 
     def __call__(self, channels: Floats) -> Floats:
-        """The same as the network gives for the whole slice at once."""
+        """What the network gives for the whole slice at once, but 0 in any air that is skipped."""
         # TF32, which cuDNN uses unasked, has no more precision than half floats.
         while self.device.type != "cpu":
             with _ONE_SLICE_ON_THE_GPU, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):

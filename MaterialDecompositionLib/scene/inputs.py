@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 import slicer
 from pydicom import Dataset
 
@@ -16,6 +15,7 @@ from ..io.classify import Classification, classify_name
 from ..io.header import Header
 from ..io.scan import Scan, read_scan
 from ..io.series import Series, find_series
+from ..io.stack import layout
 from ..io.study import find_pairs
 from .steps import Steps, in_background
 from .volumes import Node, add_volume, grid_of, image_from, put_beside
@@ -69,8 +69,7 @@ class LoadedVolume:
         return classify_name(self.node.GetAttribute(_SPLIT_ENERGY) or self.name)
 
     def require_usable(self) -> None:
-        if not self.classification.usable:
-            raise DecompositionError(f"{self.name!r} is not an energy image: {self.classification.reason}.")
+        self.classification.require_usable(repr(self.name))
 
     def reader(self, seen_from: Node) -> Callable[[], Scan]:
         """Does now what needs MRML, and leaves copying the voxels to whichever thread calls the result."""
@@ -133,7 +132,7 @@ def separating(low: Node, high: Node | None) -> Steps[tuple[Node, Node]]:
         assert scan.series is not None
         energy = str(scan.classification.energy)
         node = add_volume(f"{low.GetName()} {energy}", voxels(scan.image, writable=True), Grid.of(scan.image))
-        frames = sorted(scan.series.frames, key=lambda frame: Grid.of(scan.image).indices(np.array(frame.position))[2])
+        frames, _, _ = layout(scan.series)
         node.SetAttribute(_INSTANCES, " ".join(dict.fromkeys(frame.header.text("SOPInstanceUID") for frame in frames)))
         node.SetAttribute(_SPLIT_ENERGY, energy)
         node.SetNodeReferenceID(_SPLIT_FROM, low.GetID())

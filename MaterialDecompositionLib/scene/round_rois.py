@@ -10,7 +10,7 @@ import vtk
 
 from ..arrays import Floats
 from .segments import labelmap_from, segment_ids
-from .views import slice_node
+from .views import red_view
 from .volumes import Node, remove, transform_between
 
 _SEGMENTATION = "MaterialDecomposition.Segmentation"
@@ -117,7 +117,7 @@ def _follow_handles(handles: Node) -> None:
 def _begin(handles: Node, segmentation: Node, *, sphere: bool) -> dict[str, Any]:
     """Add the segment, and the rim's handle in the view that was clicked."""
     crosshair = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode")
-    view = (crosshair and crosshair.GetCursorPositionXYZ([0.0, 0.0, 0.0])) or slice_node()
+    view = (crosshair and crosshair.GetCursorPositionXYZ([0.0, 0.0, 0.0])) or red_view()
     axes = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, :3] if view else np.eye(3)
     centre = slicer.util.arrayFromMarkupsControlPoints(handles, world=True)[0]
     # Under the segmentation's transform, the handles stay on their segment if that moves.

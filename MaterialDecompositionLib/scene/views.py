@@ -16,14 +16,14 @@ _COLOURS = "MaterialDecomposition iodine"
 _FAINTEST_OVERLAY_MG_ML = 0.5
 
 
-def slice_node(view: str = VIEWS[0]) -> Node | None:
-    return slicer.mrmlScene.GetSingletonNode(view, "vtkMRMLSliceNode")
+def red_view() -> Node | None:
+    return slicer.mrmlScene.GetSingletonNode(VIEWS[0], "vtkMRMLSliceNode")
 
 
 def viewed_voxel(volume: Node) -> tuple[float, ...]:
     """The voxel in the middle of the red view; if there is none, the volume's middle one."""
     size = np.array(volume.GetImageData().GetDimensions())
-    if view := slice_node():
+    if view := red_view():
         middle = transform_between(None, volume).TransformPoint(view.GetSliceToRAS().MultiplyPoint((0, 0, 0, 1))[:3])
         voxel = np.linalg.solve(slicer.util.arrayFromVTKMatrix(ijk_to_ras(volume)), (*middle, 1))[:3]
         if ((voxel > -1) & (voxel < size)).all():
