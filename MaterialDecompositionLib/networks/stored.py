@@ -1,7 +1,6 @@
 """Weights on disk: a NumPy archive of the tensors and a JSON record of how they were made. No pickle."""
 
 import hashlib
-import io
 import json
 import zipfile
 from dataclasses import dataclass
@@ -33,11 +32,12 @@ class Weights:
     """The recipe with its seed, the training time and the loss curves."""
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
+    def load(cls, path: str | PathLike[str], *, tensors: bool = True) -> Self:
+        """Without `tensors`, only the record is read, which is quick."""
         try:
-            with np.load(io.BytesIO(Path(path).read_bytes()), allow_pickle=False) as archive:
-                tensors = dict(archive)
-            record = json.loads(tensors.pop(_RECORD).tobytes())
+            with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
+                record = json.loads(archive[_RECORD].tobytes())
+                arrays = {name: archive[name] for name in archive if tensors and name != _RECORD}
             file_format, version, network = record.pop("format"), record.pop("version"), record.pop("network")
         except OSError as error:
             raise DecompositionError(f"The weights {path} cannot be read: {error.strerror}.") from error
@@ -45,7 +45,7 @@ class Weights:
             raise DecompositionError(f"{path} is not a weights file made by train or adapt.") from error
         if (file_format, version) != (FILE_FORMAT, FILE_VERSION):
             raise DecompositionError(f"{path} has format version {version}, and this release reads {FILE_VERSION}.")
-        return cls(network, tensors, record)
+        return cls(network, arrays, record)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         record = {"format": FILE_FORMAT, "version": FILE_VERSION, "network": self.network, **self.record}

@@ -103,7 +103,7 @@ class DecomposeSection(Section):
         if not same_patient(low.header, high.header):
             raise DecompositionError("The two volumes belong to different patients.")
         options = settings.options
-        adapted_with = Weights.load(settings.weights).calibration if settings.weights else None
+        adapted_with = Weights.load(settings.weights, tensors=False).calibration if settings.weights else None
         calibration = check_choice(low, high, options["calibration"], options["energies"], adapted_with=adapted_with)
         if options["calibration"] or not calibration.diameter_mm:
             return f"Calibration: {calibration.describe()}."

@@ -11,6 +11,7 @@ from ..scene.phantom import content, reading_phantom, set_content
 from ..scene.plots import show_chart
 from ..scene.segments import segment_ids
 from ..scene.steps import Steps, in_background
+from ..scene.volumes import placement
 from ..site.calibrate import PhantomScan
 from ..site.fit import PhantomFit
 from ..site.inserts import MATERIALS, Content
@@ -75,7 +76,8 @@ class PhantomSection(Section):
             )
             for one in segment_ids(segmentation)
         ]
-        return settings.low, settings.high, settings.low_energy, settings.high_energy, inserts
+        placed = placement(segmentation, settings.low, settings.high)
+        return settings.low, settings.high, settings.low_energy, settings.high_energy, inserts, placed
 
     def _build_editors(self, ids: list[str]) -> None:
         table = self.ui.insertTable

@@ -13,7 +13,7 @@ from ..measuring.spreadsheet import columns
 from ..quantities import IODINE
 from .result import Result
 from .segments import LABELMAP, segment_ids, segment_region
-from .volumes import Node, grid_of, vtk_image
+from .volumes import Node, grid_of, placement, vtk_image
 
 NORMALISED = "Iodine / reference"
 
@@ -51,11 +51,10 @@ class Measurer:
     ) -> Figures:
         segment = segmentation.GetSegmentation().GetSegment(segment_id)
         layer, volumes = segment.GetRepresentation(LABELMAP), result.volumes
-        placed = [node.GetParentTransformNode() for node in (segmentation, result.iodine)]
         key = (
             (segment, segment.GetLabelValue(), layer, layer and layer.GetMTime(), grid_of(result.iodine)),
             tuple((node, node.GetImageData().GetMTime()) for node in volumes.values()),
-            tuple((node, node and node.GetTransformToWorldMTime()) for node in placed),
+            placement(segmentation, result.iodine),
         )
         if key not in earlier:
             region = segment_region(segmentation, segment_id, result.iodine)

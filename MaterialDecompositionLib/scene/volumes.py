@@ -1,5 +1,6 @@
 """Between volume nodes and the library's grids and images."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,12 @@ def ijk_to_ras(node: Node) -> Any:
     matrix = vtk.vtkMatrix4x4()
     node.GetIJKToRASMatrix(matrix)
     return matrix
+
+
+def placement(*nodes: Node | None) -> Hashable:
+    """Differs from its earlier value once a transform has moved any of the nodes."""
+    parents = (node.GetParentTransformNode() for node in nodes if node)
+    return tuple((parent, parent and parent.GetTransformToWorldMTime()) for parent in parents)
 
 
 def transform_between(source: Node | None, target: Node | None) -> Any:

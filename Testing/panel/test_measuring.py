@@ -170,7 +170,7 @@ def test_a_version_1_scene_opens_whole(a_user):
 def test_a_phantom_is_calibrated_and_reported_on(a_user, tmp_path):
     low, _ = load(phantom_hu(), ("Phantom 80kV", "Phantom 140kV"))
     names = [name.replace("iodine 10", "rod") for name in INSERTS]
-    segment(low, {name: disc(centre, 8, SHAPE) for name, centre in zip(names, CENTRES, strict=True)})
+    inserts = segment(low, {name: disc(centre, 8, SHAPE) for name, centre in zip(names, CENTRES, strict=True)})
     a_user.open("phantomSection")
     material, amount = (a_user["insertTable"].cellWidget(names.index("rod"), column) for column in (1, 2))
     a_user["insertTable"].selectRow(names.index("rod"))
@@ -188,3 +188,7 @@ def test_a_phantom_is_calibrated_and_reported_on(a_user, tmp_path):
     assert "phantom" in a_user["calibrationLabel"].text()
     a_user.click("reportButton", answer=tmp_path / "report.html")
     assert "iodine 10 (rod)" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert a_user["saveCalibrationButton"].isEnabled()
+    inserts.SetAndObserveTransformNodeID(translation(20, 0, 0).GetID())
+    a_user.wait()
+    assert not a_user["saveCalibrationButton"].isEnabled(), "The fit was of segments that lay elsewhere."
