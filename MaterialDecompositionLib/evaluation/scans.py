@@ -54,6 +54,14 @@ class Scans:
         return Trial.of(phantom, "dual-source", slices=self.slices)
 
     @cached_property
+    def look_alikes(self) -> list[Trial]:
+        """Bare inserts of faint HA, which two energies cannot tell from enhanced tissue, beside some that they can."""
+        inserts = [(f"HA {amount}", mixture(WATER, ha=amount), 25.0) for amount in (100, 400, 130)]
+        inserts += [(f"iodine {amount}", mixture(WATER, iodine=amount), 25.0) for amount in (3, 5)]
+        phantom = Phantom((Ellipse("water", WATER, (0, 0), (150, 150)), *ring(inserts, 75)), 340)
+        return [Trial.of(phantom, scanner, slices=self.slices, size=384) for scanner in SCANNERS]
+
+    @cached_property
     def real_anatomy(self) -> list[Trial]:
         if self._data is None:
             return []

@@ -47,7 +47,7 @@ class Target:
     @property
     def figure(self) -> str:
         ends = [f"{end(self.values):{self.style}}" for end in (min, max)]
-        if self.lowest == -np.inf or self.highest == np.inf:
+        if (self.lowest == -np.inf) != (self.highest == np.inf):
             return ends[self.lowest == -np.inf]
         return " to ".join(dict.fromkeys(ends))
 
@@ -70,6 +70,8 @@ def targets(scans: Scans, method: str, *, single_slices: bool = False) -> list[T
         Target("Rise in the reading per mg/mL, 0 to 30 mg/mL in blood", 0.5, 1.5, rises.tolist()),
         *_in_anatomy(abdomens, chests, real, method),
     ]
+    if METHODS[method].has_uncertainty:
+        found += _of_uncertainty(abdomens + chests + real, arranged(scans.look_alikes), method)
     return [target for target in found if target.values]
 
 
@@ -125,15 +127,18 @@ def _in_anatomy(abdomens: list[Trial], chests: list[Trial], real: list[Trial], m
     )
     marked = (1 - float(t.within(t.body, t.volume(method, VALID)).mean()) for t in bodies)
     yield _at_most("Ordinary tissue marked invalid", 0.01, marked, ".2%")
-    if METHODS[method].has_uncertainty:
-        for name, enhanced_only in (("the body", False), ("enhanced tissue", True)):
-            yield Target(
-                f"95 % interval's coverage of {name}, mean of all scans",
-                0.9,
-                0.98,
-                [float(np.mean([_coverage(t, method, enhanced_only) for t in bodies]))],
-                ".1%",
-            )
+
+
+def _of_uncertainty(bodies: list[Trial], look_alikes: list[Trial], method: str) -> Iterator[Target]:
+    def uncertainty(*names: str) -> list[float]:
+        return [t.mean(method, name, UNCERTAINTY) for t in look_alikes for name in names]
+
+    for name, enhanced_only in (("the body", False), ("enhanced tissue", True)):
+        coverages = [_coverage(t, method, enhanced_only) for t in bodies]
+        yield Target(f"95 % interval's coverage of {name}", 0.9, 0.98, [float(np.mean(coverages))], ".1%")
+        yield Target(f"… of {name}, scan by scan", -np.inf, np.inf, coverages, ".1%")
+    yield Target("Uncertainty in bare inserts of 100 and 130 mg/mL of HA", 1, np.inf, uncertainty("HA 100", "HA 130"))
+    yield _at_most("… in those of iodine 3 and 5, and HA 400", 0.5, uncertainty("iodine 3", "iodine 5", "HA 400"))
 
 
 def _coverage(trial: Trial, method: str, enhanced_only: bool) -> float:

@@ -12,6 +12,9 @@ from .inference import Network
 from .section import Densities, Section, Solver
 
 _LARGEST_UNCERTAINTY_MG_ML = 50.0
+_DOUBTFUL_ODDS = 5 / 95
+_SHARPNESS = 3
+"""How quickly the interval widens as the odds pass that."""
 
 
 def channels_of(section: Section) -> Floats:
@@ -25,7 +28,16 @@ def solver(weights: Weights) -> Solver:
 
     def solve(section: Section) -> Densities:
         outputs = network(channels_of(section))
-        uncertainty = np.exp(np.minimum(outputs[3], np.float32(np.log(_LARGEST_UNCERTAINTY_MG_ML))))
-        return dataclasses.replace(checked(outputs[:3], section), iodine_uncertainty=uncertainty)
+        densities = checked(outputs[:3], section)
+        from_noise = np.exp(np.minimum(outputs[3], np.float32(np.log(_LARGEST_UNCERTAINTY_MG_ML))))
+        from_bone = _ambiguity(densities.iodine, section.ha_equivalent[0] * densities.ha, outputs[4])
+        return dataclasses.replace(densities, iodine_uncertainty=np.maximum(from_noise, from_bone))
 
     return solve
+
+
+def _ambiguity(iodine: Floats, ha_as_iodine: Floats, log_odds_of_ha: Floats) -> Floats:
+    """The SD whose 95 % interval reaches the other solute's reading, where that has a chance of over 5 %."""
+    odds = np.exp(_SHARPNESS * log_odds_of_ha.clip(-20, 20))
+    doubt = _DOUBTFUL_ODDS**_SHARPNESS
+    return (iodine * (odds / (odds + doubt)) + ha_as_iodine / (1 + odds * doubt)) / 1.96

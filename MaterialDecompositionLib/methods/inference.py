@@ -33,7 +33,7 @@ _TILINGS = {
     "incept-net": Tiling(9, 1, 176),
     "incept-net-7x7": Tiling(13, 1, 176),
     "u-net": Tiling(24, 4, 512),
-    "context-net": Tiling(160, 16, 1024, outputs=4, skips_air=False),
+    "context-net": Tiling(176, 16, 1024, outputs=5, skips_air=False),
 }
 _GPU_TILE_PX = 1024
 _SMALLEST_GPU_TILE_PX = 128

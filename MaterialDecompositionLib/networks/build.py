@@ -9,6 +9,7 @@ from torch import nn
 from ..errors import DecompositionError
 from .context_net import ContextNet
 from .incept_net import InceptNet
+from .migration import current_tensors
 from .stored import Weights
 from .u_net import UNet
 
@@ -23,7 +24,7 @@ ARCHITECTURES: dict[str, Callable[[], nn.Module]] = {
 def trained(weights: Weights) -> nn.Module:
     try:
         model = ARCHITECTURES[weights.network]()
-        model.load_state_dict({name: torch.from_numpy(tensor) for name, tensor in weights.tensors.items()})
+        model.load_state_dict({name: torch.from_numpy(tensor) for name, tensor in current_tensors(weights).items()})
     except (KeyError, RuntimeError) as error:
         raise DecompositionError(f"These weights do not fit the architecture {weights.network!r}.") from error
     return model.eval()

@@ -35,14 +35,17 @@ def scaled_inputs(channels: Tensor) -> Tensor:
 def pointwise_float32(conv: nn.Conv2d, features: Tensor) -> Tensor:
     """A 1×1 convolution in full precision, as the matrix product that leaves its few channels first in memory."""
     assert conv.bias is not None
+    if features.requires_grad:
+        # A gradient with its channels first would slow every layer that it passes through.
+        features.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
     with torch.autocast(features.device.type, enabled=False):
         weight = conv.weight.flatten(1).expand(len(features), -1, -1)
         return torch.baddbmm(conv.bias[:, None], weight, features.flatten(2).float()).unflatten(2, features.shape[2:])
 
 
 def in_mg_ml(outputs: Tensor) -> Tensor:
-    zero, unit = outputs.new_tensor([_OUTPUT_ZERO, _OUTPUT_UNIT])[:, : outputs.shape[1], None, None]
-    return torch.addcmul(zero, outputs, unit)
+    zero, unit = outputs.new_tensor([_OUTPUT_ZERO, _OUTPUT_UNIT])[:, : outputs.shape[1]]
+    return torch.addcmul(zero[:, None], outputs.flatten(2), unit[:, None]).view(outputs.shape)
 
 
 class ConvUnit(nn.Module):

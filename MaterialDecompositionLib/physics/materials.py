@@ -20,6 +20,9 @@ AIR_HU = -1000.0
 IODINE_HU_AT_70_KEV = 26.0
 """Water equivalent plus this many iodine equivalents is near a 70 keV image, the quietest that a pair gives."""
 
+IODINE_PER_HA = 0.032
+"""About the iodine equivalent of 1 mg/mL of HA, on any scanner."""
+
 KEV = np.arange(10.0, 201.0)
 """The photon energies at which attenuation and spectra are tabulated."""
 

@@ -60,13 +60,11 @@ class Scanner:
         return images[: len(doses_mgy)], images[len(doses_mgy) :]
 
     def _back_project(self, sinograms: Floats, angles: Floats) -> Floats:
-        """Filtered back-projection of (view, channel, image), with the discrete ramp of Kak and Slaney."""
+        """Filtered back-projection of (view, channel, image)."""
         channels = sinograms.shape[1]
         length = 2 * fft.next_fast_len(channels)
-        lags = np.minimum(np.arange(length), length - np.arange(length))
-        ramp = np.where(lags % 2, -1 / (np.pi * np.maximum(lags, 1)) ** 2, 0.25 * (lags == 0))
         frequency = fft.rfftfreq(length)
-        kernel = fft.rfft(ramp).real * np.exp(-2 * (np.pi * self.kernel_blur_px * frequency) ** 2)
+        kernel = ramp_filter(length) * np.exp(-2 * (np.pi * self.kernel_blur_px * frequency) ** 2)
         kernel *= np.sinc(frequency) * _UPSAMPLING * np.pi / len(angles)
         centres = (pixel_centres(self.size, 1) * _UPSAMPLING).astype(np.float32)
         middle = (channels - 1) / 2 * _UPSAMPLING + 0.5
@@ -76,6 +74,12 @@ class Scanner:
             nearest = np.add.outer(centres * np.float32(np.sin(angle)) + middle, centres * np.float32(np.cos(angle)))
             images += filtered.astype(np.float32).take(nearest.astype(np.intp), axis=0)
         return np.ascontiguousarray(np.moveaxis(images, -1, 0))
+
+
+def ramp_filter(length: int) -> Floats:
+    """The spectrum of Kak and Slaney's discrete ramp."""
+    lags = np.minimum(np.arange(length), length - np.arange(length))
+    return fft.rfft(np.where(lags % 2, -1 / (np.pi * np.maximum(lags, 1)) ** 2, 0.25 * (lags == 0))).real
 
 
 def as_image(slices_hu: Floats, field_of_view_mm: float, *, description: str = "") -> sitk.Image:

@@ -6,10 +6,14 @@ import numpy as np
 from numpy.random import Generator
 
 from ..arrays import Floats
+from ..simulation.phantom import Ellipse
 from . import tissues
 from .canvas import Canvas, Point
 from .skeleton import paint_bone
 from .tissues import dissolve, log_uniform
+
+_FAINT_HA_SHARE = 0.08
+"""The HA inserts that hold under 150 mg/mL, and so look the same as enhanced tissue."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,8 @@ class Phase:
         return dissolve(tissues.soft_tissue(self.rng), iodine=self.vessels_mg_ml * self.rng.uniform(0.2, 1))
 
 
-def paint_body(canvas: Canvas) -> None:
+def paint_body(canvas: Canvas, *, bones: bool) -> Ellipse:
+    """Returns the outline of the whole body, of which the canvas shows a part."""
     rng = canvas.rng
     enhanced = rng.random() < 0.82
     phase = Phase(rng, enhanced * float(rng.choice([3, 6, 9, 14])), enhanced * log_uniform(rng, 6, 32))
@@ -46,22 +51,18 @@ def paint_body(canvas: Canvas) -> None:
         _vessel_tree(canvas, canvas.anywhere(), rng.uniform(0, 7), log_uniform(rng, 1, 6), phase.blood())
     for _ in range(canvas.count(4)):
         _vessel(canvas, phase, canvas.anywhere(), log_uniform(rng, 0.6, 4))
-    for _ in range(1 + canvas.count(1.5)):
+    for _ in range(bones * (1 + canvas.count(1.5))):
         paint_bone(canvas)
-    for _ in range(canvas.count(1)):
-        _vessel(canvas, phase, canvas.anywhere(), log_uniform(rng, 2.5, 20))
-    if rng.random() < 0.35:
-        _surface(canvas, tissues.soft_tissue(rng), rng.uniform(0.5, 2.5))
+    for _ in range(canvas.count(2)):
+        _vessel(canvas, phase, canvas.anywhere(), log_uniform(rng, 2.5, 18))
+    return _surface(canvas, tissues.soft_tissue(rng), rng.uniform(0.5, 2.5))
 
 
-def paint_phantom(canvas: Canvas, *, faint_ha_share: float) -> None:
-    """Uniform inserts of any material, with nothing around them to say what they are.
-
-    `faint_ha_share` of the HA inserts hold under 150 mg/mL, and so look the same as enhanced tissue.
-    """
+def paint_phantom(canvas: Canvas) -> Ellipse:
+    """Uniform inserts of any material, with nothing around them to say what they are. Returns the outline."""
     rng = canvas.rng
     whole = canvas.everywhere()
-    background = tissues.water() if rng.random() < 0.7 else _insert(rng, faint_ha_share)
+    background = tissues.water() if rng.random() < 0.7 else _insert(rng)
     canvas.paint(whole, np.full_like(whole.x, -9), background)
     for _ in range(2 + canvas.count(7)):
         centre, radius = canvas.anywhere(), log_uniform(rng, 0.8, 24) if rng.random() < 0.6 else rng.uniform(3, 17)
@@ -72,20 +73,16 @@ def paint_phantom(canvas: Canvas, *, faint_ha_share: float) -> None:
         if rng.random() < 0.06:
             # A vial's wall is a bright rim, but no cortex.
             canvas.paint(window, distance - rng.uniform(0.5, 2), _plastic(rng))
-        canvas.paint(window, distance, _insert(rng, faint_ha_share))
-        canvas.dense_points.append(centre)
+        canvas.paint(window, distance, _insert(rng))
     for _ in range(canvas.count(12) * (rng.random() < 0.7)):
         radius = log_uniform(rng, 0.8, 5)
         window = canvas.window(canvas.anywhere(), radius)
-        small = (
-            dissolve(background, iodine=log_uniform(rng, 2, 25)) if rng.random() < 0.6 else _insert(rng, faint_ha_share)
-        )
+        small = dissolve(background, iodine=log_uniform(rng, 2, 25)) if rng.random() < 0.6 else _insert(rng)
         canvas.paint(window, window.ellipse(radius, radius), small)
-    if rng.random() < 0.35:
-        _surface(canvas, _plastic(rng), rng.uniform(0, 6) * (rng.random() < 0.5))
+    return _surface(canvas, _plastic(rng), rng.uniform(0, 6) * (rng.random() < 0.5))
 
 
-def _insert(rng: Generator, faint_ha_share: float) -> Floats:
+def _insert(rng: Generator) -> Floats:
     kind = rng.random()
     if kind < 0.4:
         return tissues.iodine_solution(rng) * (1 if rng.random() < 0.75 else rng.uniform(0.985, 1.03))
@@ -94,7 +91,7 @@ def _insert(rng: Generator, faint_ha_share: float) -> Floats:
     if kind < 0.82:
         matrix = tissues.water() if rng.random() < 0.7 else tissues.soft_tissue(rng)
         return dissolve(
-            matrix, ha=log_uniform(rng, 150, 1100) if rng.random() < 1 - faint_ha_share else rng.uniform(50, 150)
+            matrix, ha=log_uniform(rng, 150, 1100) if rng.random() < 1 - _FAINT_HA_SHARE else rng.uniform(40, 150)
         )
     others = (tissues.fat, tissues.fat, tissues.soft_tissue, tissues.soft_tissue, tissues.lung, _plastic)
     return others[rng.integers(len(others))](rng) if kind < 0.98 else tissues.air()
@@ -205,8 +202,7 @@ def _vessel(canvas: Canvas, phase: Phase, centre: Point, radius: float) -> None:
     canvas.paint(window, lumen, phase.blood())
     if radius < 2.5:
         return
-    canvas.dense_points.append(centre)
-    for _ in range(rng.poisson(0.9)):
+    for _ in range(rng.poisson(1.1)):
         angle, thickness = rng.uniform(0, 7), rng.uniform(0.5, min(radius / 2, 3.5))
         inwards = radius - rng.uniform(-0.5, 1.5) * thickness
         spot = (inwards * float(np.cos(angle)), inwards * float(np.sin(angle)))
@@ -219,11 +215,17 @@ def _vessel(canvas: Canvas, phase: Phase, centre: Point, radius: float) -> None:
         canvas.paint(window, canvas.sloping(plaque), dissolve(matrix, ha=log_uniform(rng, 200, 1100)))
 
 
-def _surface(canvas: Canvas, skin: Floats, skin_mm: float) -> None:
-    rng, whole = canvas.rng, canvas.everywhere()
-    radius = rng.uniform(70, 200)
-    depth = rng.uniform(0.15, 0.5) * canvas.width_mm
-    outside = -whole.ellipse(radius, radius * rng.uniform(0.7, 1.3), (radius - depth, 0))
-    if skin_mm:
-        canvas.paint(whole, outside - skin_mm, skin)
-    canvas.paint(whole, outside, tissues.air())
+def _surface(canvas: Canvas, skin: Floats, skin_mm: float) -> Ellipse:
+    """The outline, relative to the canvas's centre. Mostly it passes outside the canvas."""
+    rng, width = canvas.rng, canvas.width_mm
+    radius = max(rng.uniform(80, 200), 0.55 * width)
+    depth = rng.uniform(0.15, 0.5) * width if rng.random() < 0.3 else rng.uniform(min(0.6 * width, radius), radius)
+    radii, angle = (radius, radius * rng.uniform(0.75, 1.3)), rng.uniform(0, 2 * np.pi)
+    whole = canvas.window((width / 2, width / 2), width, angle)
+    outside = -whole.ellipse(*radii, (radius - depth, 0))
+    if outside.min() < skin_mm + canvas.pixel_mm:
+        if skin_mm:
+            canvas.paint(whole, outside - skin_mm, skin)
+        canvas.paint(whole, outside, tissues.air())
+    centre = ((radius - depth) * float(np.cos(angle)), (radius - depth) * float(np.sin(angle)))
+    return Ellipse("body", {}, centre, radii, float(np.degrees(angle)))

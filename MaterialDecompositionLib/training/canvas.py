@@ -45,8 +45,6 @@ class Canvas:
         self.width_mm = size * pixel_mm
         self.slice_mm = log_uniform(rng, 0.5, 5)
         self.components = np.zeros((len(COMPONENTS), 3, size, size), np.float32)
-        self.dense_points: list[Point] = []
-        """Where beam-hardening streaks start and end."""
         self._organic = organic
         self._fields = [self._field(grain_mm, size) for grain_mm in _GRAINS_MM]
         self._y, self._x = np.mgrid[:size, :size].astype(np.float32)[:, None].repeat(3, axis=1) * pixel_mm

@@ -33,6 +33,16 @@ def responses() -> Floats:
     return np.array(matrices, np.float32)
 
 
+@cache
+def hardening_rates() -> Floats:
+    """For the pairs of tube voltages, what a millimetre more of water does to the equivalents of 1 mg/mL of iodine."""
+    rates = []
+    for pair in (pair for pair in ENERGY_PAIRS if "keV" not in pair[0]):
+        hu = np.array([[hu_per_mg_ml("iodine", parse_energy(energy), mm) for mm in (250, 350)] for energy in pair])
+        rates.append(Calibration.for_energies(*pair, diameter_mm=300).equivalent_basis @ (hu[:, 1] - hu[:, 0]) / 100)
+    return np.array(rates, np.float32)
+
+
 class Imaging:
     """Any scanner: each sample draws its own."""
 
@@ -45,10 +55,10 @@ class Imaging:
     def signal(self, rng: Generator, components: Floats, response: Floats) -> Floats:
         """The noise-free pair, under a calibration that is as inexact as real ones are."""
         response = response.copy()
-        # Beam hardening, and slopes that are a few per cent off, move the solutes towards or away from water.
-        hardening = rng.normal(0, 0.015)
+        # Slopes that are a few per cent off move the solutes towards or away from water.
+        error = rng.normal(0, 0.015)
         for solute in (HA, IODINE):
-            response[:, solute] += response[0, solute] * hardening * np.array([1, -rng.uniform(0, 30)])
+            response[:, solute] += response[0, solute] * error * np.array([1, -rng.uniform(0, 30)])
         pair = np.tensordot(response, components, 1)
         pair[1] += AIR_HU
         shift = rng.normal(0, 0.07)
@@ -64,14 +74,14 @@ class Imaging:
         """
         if rng.random() < 0.03:
             return np.zeros((2, *shape), np.float32)
-        common_hu = log_uniform(rng, 4, 50)
+        common_hu = log_uniform(rng, 4, 62)
         texture = _noise_amplitude(rng, shape[-2:], log_uniform(rng, 0.17, 0.9))
         if rng.random() < 0.78:
             ratio, spectral_texture = log_uniform(rng, 0.035, 0.17), texture
         else:
             ratio = log_uniform(rng, 0.003, 0.04)
             spectral_texture = _noise_amplitude(rng, shape[-2:], log_uniform(rng, 0.04, 0.4))
-        spectral = filtered_noise(rng, shape, spectral_texture) * min(common_hu * ratio, 5)
+        spectral = filtered_noise(rng, shape, spectral_texture) * min(common_hu * ratio, 6)
         common = filtered_noise(rng, shape, texture) * common_hu
         return np.stack([spectral, common - rng.uniform(13, 35) * spectral])
 

@@ -50,14 +50,14 @@ def train(
     data = data or batches(recipe)
     validation = list(map(batches(recipe, held_out=True), range(_VALIDATION_BATCHES)))
 
-    def loss_on(samples: list[tuple[Floats, Floats]], *, polishing: bool = False) -> Tensor:
+    def loss_on(samples: list[tuple[Floats, Floats]]) -> Tensor:
         inputs, truth = (_tensor(arrays, device) for arrays in zip(*samples, strict=True))
         with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
             predicted = model(inputs)
         # Where the truth is not known, whatever the network says stands.
         truth = torch.where(truth.isnan(), predicted[:, :3].detach().clamp(min=0), truth)
         if recipe.network == "context-net":
-            return context_loss(predicted, truth, polishing=polishing)
+            return context_loss(predicted, truth)
         return paper_loss(predicted, truth, gradient_correlation=recipe.gradient_correlation)
 
     done = history.steps[-1] if history.steps else 0
@@ -67,7 +67,7 @@ def train(
         losses = []
         for step in steps:
             model.train(step < recipe.frozen_norm_from * recipe.steps)
-            loss = loss_on(data(step), polishing=recipe.polishes(step))
+            loss = loss_on(data(step))
             optimizer.update(loss, step)
             losses.append(loss.item())
         model.eval()

@@ -15,17 +15,12 @@ class Recipe:
     frozen_norm_from: float = 0.03
     """The share of the steps after which batch normalisation keeps its statistics."""
     gradient_correlation: bool = True
-    polish_from_step: int | None = None
-    """From here on, context-net sees more phantoms, and unevenness in uniform regions costs more."""
     seed: int = 1
-
-    def polishes(self, step: int) -> bool:
-        return self.polish_from_step is not None and step >= self.polish_from_step
 
 
 SHIPPED = {
     "context-net": Recipe(
-        network="context-net", steps=44_000, batch=12, patch_px=96, frozen_norm_from=0.01, polish_from_step=28_600
+        network="context-net", steps=88_000, batch=12, patch_px=96, learning_rate=1.3e-3, frozen_norm_from=0.005
     ),
     "incept-net": Recipe(network="incept-net", steps=14_000),
     "u-net": Recipe(network="u-net", steps=14_000),

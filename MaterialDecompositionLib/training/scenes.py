@@ -8,10 +8,11 @@ from scipy import ndimage
 
 from ..arrays import Floats
 from ..networks.inputs import context_channels
-from ..physics.materials import AIR_HU
+from ..physics.materials import AIR_HU, IODINE_PER_HA
 from . import imaging, tissues
 from .anatomy import paint_body, paint_phantom
 from .canvas import Canvas
+from .hardening import Hardening, hardening
 from .tissues import log_uniform
 
 SCENE_PX = 256
@@ -21,25 +22,24 @@ SCENE_PX = 256
 class Scene:
     components: Floats
     """By component, slice, row and column."""
-    streaks: Floats
-    """The shape of the beam-hardening artefact, and of the noise's changes across the image."""
+    hardening: Hardening
+    shading: Floats
+    """The shape of what scatter and distant bones add, and of the noise's changes across the image."""
     pixel_mm: float
 
 
-def paint_scene(rng: Generator, *, polishing: bool = False) -> Scene:
+def paint_scene(rng: Generator, *, bones: bool) -> Scene:
     pixel_mm = log_uniform(rng, *((0.45, 1.0), (0.3, 1.5), (1.0, 3.0))[rng.choice(3, p=(0.5, 0.42, 0.08))])
-    is_body = rng.random() < (0.56 if polishing else 0.66)
+    is_body = rng.random() < 0.58
     canvas = Canvas(rng, SCENE_PX, pixel_mm=pixel_mm, organic=is_body)
-    if is_body:
-        paint_body(canvas)
-    else:
-        paint_phantom(canvas, faint_ha_share=0.03 if polishing else 0.1)
+    outline = paint_body(canvas, bones=bones) if is_body else paint_phantom(canvas)
     components = canvas.components
     if rng.random() < 0.88:
         # Mostly a reconstruction kernel's blur; at times that of a coarse image which was resampled.
         blur_px = rng.uniform(0.3, 1.0) if rng.random() < 0.8 or not is_body else rng.uniform(0.6, 1.8) / pixel_mm
         components = ndimage.gaussian_filter(components, blur_px, mode="nearest", truncate=3, axes=(2, 3))
-    return Scene(components, _streaks(canvas), pixel_mm)
+    shading = imaging.smooth_field(rng, (SCENE_PX, SCENE_PX), 40 / pixel_mm)
+    return Scene(components, hardening(rng, _solutes(components[:, 1]), outline, pixel_mm), shading, pixel_mm)
 
 
 def sample(rng: Generator, scene: Scene, size: int, source: imaging.Imaging) -> tuple[Floats, Floats]:
@@ -51,7 +51,7 @@ def sample(rng: Generator, scene: Scene, size: int, source: imaging.Imaging) -> 
 
     corner, elsewhere = rng.integers(0, SCENE_PX - size + 1, (2, 2)).tolist()
     neighbours = rng.random()
-    alone = neighbours < 0.35
+    alone = neighbours < 0.4
     components = crop(scene.components[:, 1:2] if alone else scene.components, corner).copy()
     if neighbours > 0.93:
         components[:, rng.choice([0, 2])] = crop(scene.components[:, 1], elsewhere)
@@ -59,15 +59,19 @@ def sample(rng: Generator, scene: Scene, size: int, source: imaging.Imaging) -> 
 
     response = source.response(rng)
     pair = source.signal(rng, components, response)
-    streaks = crop(scene.streaks, corner)
-    hardening = streaks * (rng.normal(-0.08, 0.15) * (rng.random() < 0.6))
-    pair[0] += hardening
-    pair[1] -= rng.uniform(-5, 20) * hardening
+    # Monoenergetic images have no beam hardening, and some scanners correct part of it.
+    if rng.random() < 0.6:
+        hardened = _solutes(components) * crop(scene.hardening.path_mm, corner) + crop(scene.hardening.streaks, corner)
+        pair += np.multiply.outer(rng.choice(imaging.hardening_rates()) * rng.uniform(0.3, 1.2), hardened)
+    shading = crop(scene.shading, corner)
+    shift = shading * (rng.normal(0, 0.07) * (rng.random() < 0.6))
+    pair[0] += shift
+    pair[1] -= rng.uniform(-5, 20) * shift
     noise = source.noise(rng, components.shape[1:])
     if not alone:
         shared = rng.uniform(0, 0.8) * (rng.random() < 0.5)
         noise[:, ::2] = shared * noise[:, 1:2] + (1 - shared**2) ** 0.5 * noise[:, ::2]
-    noise *= np.exp(rng.uniform(0, 0.2) * np.minimum(streaks, 2))
+    noise *= np.exp(rng.uniform(0, 0.12) * shading)
     if rng.random() < 0.4:
         noise *= np.where(pair[1] < AIR_HU + 20, np.float32(rng.choice([0, 0.5])), 1)
     slices = (pair + noise).swapaxes(0, 1)
@@ -79,13 +83,5 @@ def sample(rng: Generator, scene: Scene, size: int, source: imaging.Imaging) -> 
     return channels, tissues.densities(components[:, middle])
 
 
-def _streaks(canvas: Canvas) -> Floats:
-    """Bands between dense structures, over a slow shading."""
-    rng = canvas.rng
-    y, x = np.mgrid[:SCENE_PX, :SCENE_PX].astype(np.float32) * canvas.pixel_mm
-    streaks = 0.5 * imaging.smooth_field(rng, x.shape, 40 / canvas.pixel_mm)
-    points = canvas.dense_points
-    for (x0, y0), (x1, y1) in list(zip(points[::2], points[1::2], strict=False))[:4]:
-        across = ((x - x0) * (y1 - y0) - (y - y0) * (x1 - x0)) / (abs(complex(x1 - x0, y1 - y0)) + 1e-3)
-        streaks += rng.uniform(0.5, 1.5) * np.exp(-np.minimum(np.square(across / rng.uniform(2, 10)), 20))
-    return streaks
+def _solutes(components: Floats) -> Floats:
+    return components[tissues.IODINE] + IODINE_PER_HA * components[tissues.HA]

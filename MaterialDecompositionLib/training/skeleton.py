@@ -48,7 +48,6 @@ def paint_bone(canvas: Canvas) -> None:
     ha = trabecular_mg_ml * np.maximum(1 + grain + thickening, 0)
     per_mg_ml = tissues.dissolve(matrix, ha=1) - matrix
     canvas.paint(window, core, matrix[:, None, None, None] + per_mg_ml[:, None, None, None] * ha, edge_mm=edge_mm)
-    canvas.dense_points.append(centre)
 
 
 def _vertebra(canvas: Canvas, window: Window, radius: float) -> Floats:

@@ -35,9 +35,9 @@ def water() -> Floats:
 
 
 def soft_tissue(rng: Generator) -> Floats:
-    """1000 to 1090 mg/mL, made of anything between denser water and blood."""
+    """1000 to 1090 mg/mL. The denser a real tissue, the more iron and salts it holds; its stand-ins may hold none."""
     density = rng.uniform(1030, 1065) if rng.random() < 0.7 else rng.uniform(1000, 1090)
-    blood = rng.random() * min((density - 1000) / 30, 1)
+    blood = (density - 1000) / 60 * (rng.uniform(0.45, 1.15) if rng.random() < 0.85 else rng.uniform(0, 0.45))
     return np.array([0, 0, density * (1 - blood), density * blood, 0], np.float32)
 
 

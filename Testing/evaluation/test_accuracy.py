@@ -34,12 +34,8 @@ def test_each_method_is_at_least_as_good_as_in_the_paper(scans, scanner, dose_mg
     assert trial.noise_removed(method, NOISE_INSERTS) >= least_removed
 
 
-def test_context_net_meets_its_targets_but_for_the_documented_misses(scans):
-    missed = {one.name: one.values for one in targets(scans, "context-net") if not one.is_met}
-    assert max(missed.pop("Iodine MAE, the paper's inserts", [0])) < 0.25
-    assert min(missed.pop("Iodine noise removed", [1])) > 0.96
-    assert max(missed.pop("False iodine in muscle, haematoma, cyst, fat and lung", [0])) < 0.35
-    assert missed == {}
+def test_context_net_meets_its_targets(scans):
+    assert {one.name: one.values for one in targets(scans, "context-net") if not one.is_met} == {}
 
 
 @pytest.mark.parametrize("method", [None, *list(METHODS)[1:]])

@@ -5,7 +5,7 @@ import pytest
 import SimpleITK as sitk
 import torch
 
-from MaterialDecompositionLib import Calibration, DecompositionError, decompose
+from MaterialDecompositionLib import DecompositionError, decompose
 from MaterialDecompositionLib.grid import voxels
 from MaterialDecompositionLib.methods import inference, loading
 from MaterialDecompositionLib.methods.context import channels_of
@@ -15,6 +15,7 @@ from MaterialDecompositionLib.methods.table import NETWORKS
 from MaterialDecompositionLib.networks.build import trained
 from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
 from Testing.support.painted import CALIBRATION, HA_AT, IODINE_AT, as_volume, disc, mean, painted_hu, painted_pair
+from Testing.support.paths import STORED
 
 
 def network_input(name, height, width):
@@ -111,13 +112,23 @@ def test_weights_that_give_nan_are_an_error():
         decompose(*painted_pair(), weights=broken, calibration=CALIBRATION)
 
 
-def test_uncertainty_peaks_where_the_reading_turns_from_iodine_to_bone():
-    calibration = Calibration.for_energies("40keV", "70keV")
+@pytest.mark.parametrize("ha_mg_ml", range(120, 220, 20))
+def test_bone_from_120_mg_ml_is_never_confidently_read_as_iodine(ha_mg_ml):
+    hu = ha_mg_ml * np.array(CALIBRATION.ha)[:, None, None, None] * disc((32, 28), 6)
+    pair = np.float32(hu + np.random.default_rng(0).normal(0, 20, hu.shape))
+    maps = decompose(*map(as_volume, pair), calibration=CALIBRATION)
+    assert mean(maps.iodine, (32, 28)) < 3 * mean(maps.iodine_uncertainty, (32, 28))
 
-    def uncertainty(slopes, mg_ml):
-        hu = mg_ml * np.array(slopes)[:, None, None, None] * disc((32, 28), 6)
-        pair = np.float32(hu + np.random.default_rng(0).normal(0, 20, hu.shape))
-        return mean(decompose(*map(as_volume, pair), calibration=calibration).iodine_uncertainty, (32, 28))
 
-    ambiguous = max(uncertainty(calibration.ha, mg_ml) for mg_ml in (130, 140, 150))
-    assert ambiguous > 2 * max(uncertainty(calibration.iodine, 5), uncertainty(calibration.ha, 400))
+def test_weights_adapted_by_release_0_1_0_give_the_maps_that_they_gave_then(monkeypatch):
+    monkeypatch.setenv("MATERIAL_DECOMPOSITION_PRECISION", "float32")
+    weights = Weights.load(STORED / "weights-1.npz")
+    maps = decompose(*painted_pair(weights.calibration, noise_hu=15), weights=weights)
+    assert maps.provenance["weights"] == "b00fb8bb301ea820"
+    with np.load(STORED / "weights-1-maps.npz") as then:
+        for name in ("ha", "iodine", "soft_tissue"):
+            np.testing.assert_allclose(voxels(getattr(maps, name))[1], then[name], rtol=1e-3, atol=0.01)
+        # Where a block holds both solutes, the uncertainty is now higher.
+        widened = voxels(maps.iodine_uncertainty)[1] - then["iodine_uncertainty"]
+    assert widened.min() > -0.01
+    assert (widened > 0.01).mean() < 0.005

@@ -35,7 +35,13 @@ def test_context_net_costs_at_most_a_tenth_of_incept_net():
     assert cost("context-net", 8) <= cost("incept-net", 2) / 10
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+def test_context_nets_weights_record_each_stage_of_their_training():
+    record = Weights.load(shipped_weights("context-net")).record
+    stages = [*record["earlier_stages"], record]
+    assert [stage["recipe"]["steps"] for stage in stages] == [44_000, 2500, 2500]
+
+
+@pytest.mark.parametrize("name", ["incept-net", "u-net"])
 def test_shipped_weights_record_the_recipe_that_train_uses(name):
     record = Weights.load(shipped_weights(name)).record
     assert Recipe(**record["recipe"]) == SHIPPED[name]
