@@ -11,7 +11,7 @@ from Testing.support.site import write_phantom
 
 def test_adapting_halves_the_error_on_unseen_inserts_without_false_iodine(tmp_path, command):
     low, high, inserts = write_site_scan(tmp_path)
-    out = command("adapt", low, high, inserts, "--steps", 800, "--out", tmp_path / "w.npz")
+    out = command("adapt", low, high, inserts, "--out", tmp_path / "w.npz")
     assert "held-out inserts (iodine 5, iodine 16)" in out
     (before, after), (false_before, false_after) = before_and_after(Weights.load(tmp_path / "w.npz"))
     assert after <= before / 2
