@@ -6,16 +6,16 @@ Names are imported on first use, so that Slicer's start-up and `--help` stay qui
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .errors import DecompositionError, UnknownEnergiesError
-from .version import VERSION
+from .core.errors import DecompositionError, UnknownEnergiesError
+from .core.version import VERSION
 
 if TYPE_CHECKING:
     from .batching.run import batch
-    from .io.study import Study
-    from .maps import Maps
+    from .decomposition.job import decompose
+    from .decomposition.result import Maps
+    from .phantom.calibrate import calibrate
     from .physics.calibration import Calibration
-    from .pipeline import decompose
-    from .site.calibrate import calibrate
+    from .reading.dicom.study import Study
 
 __version__ = VERSION
 __all__ = [
@@ -31,11 +31,11 @@ __all__ = [
 
 _HOMES = {
     "Calibration": "physics.calibration",
-    "Maps": "maps",
-    "Study": "io.study",
+    "Maps": "decomposition.result",
+    "Study": "reading.dicom.study",
     "batch": "batching.run",
-    "calibrate": "site.calibrate",
-    "decompose": "pipeline",
+    "calibrate": "phantom.calibrate",
+    "decompose": "decomposition.job",
 }
 
 

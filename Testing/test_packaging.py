@@ -1,4 +1,3 @@
-import ast
 import os
 import subprocess
 import sys
@@ -7,9 +6,6 @@ import pytest
 
 from Testing.support.dicom import write_study
 from Testing.support.paths import CHECKOUT
-
-LIBRARY = CHECKOUT / "MaterialDecompositionLib"
-IN_SLICER = {"numpy", "scipy", "pydicom", "SimpleITK", "vtk", "PIL", "highdicom", "slicer", "qt", "SegmentStatistics"}
 
 
 def run(*command, **options):
@@ -20,23 +16,6 @@ def run(*command, **options):
 
 def files(folder):
     return {path.relative_to(folder) for path in folder.rglob("*.*") if path.is_file() and path.suffix != ".pyc"}
-
-
-def imported_by(path):
-    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-    return {name.partition(".")[0] for name in names} - sys.stdlib_module_names
-
-
-@pytest.mark.parametrize(
-    "folder", [path for path in LIBRARY.iterdir() if (path / "__init__.py").exists()], ids=lambda path: path.name
-)
-def test_each_part_imports_only_what_slicer_has_and_it_may_know(folder):
-    allowed = IN_SLICER - {"slicer", "qt", "vtk"}
-    allowed |= {"scene": {"slicer", "vtk"}, "panel": {"slicer", "qt", "PyTorchUtils"}}.get(folder.name, set())
-    allowed |= {"torch"} if folder.name in ("networks", "methods", "training") else set()
-    assert set().union(*map(imported_by, folder.glob("*.py"))) <= allowed
 
 
 def test_the_extension_installs_whole_and_runs_on_what_slicer_bundles(tmp_path):

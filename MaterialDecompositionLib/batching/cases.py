@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 
 PathText = str | PathLike[str]
 

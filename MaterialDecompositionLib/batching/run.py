@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from ..errors import DecompositionError
-from ..io.formats import require_format
+from ..core.errors import DecompositionError
+from ..decomposition.job import decompose
+from ..export.formats import require_format
 from ..measuring.figures import Row, measure
-from ..measuring.regions import read_regions
 from ..measuring.spreadsheet import save_csv
 from ..methods.loading import load_method
 from ..physics.calibration import Calibration
-from ..pipeline import decompose
+from ..reading.regions import read_regions
 from .cases import Case, PathText, cases_from
 from .lock import exclusive
 

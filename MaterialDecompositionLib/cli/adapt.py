@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 from ..methods.table import DEFAULT_METHOD, NETWORKS
-from ..training.recipes import ADAPT_STEPS
+from ..research.training.recipes import ADAPT_STEPS
 from .options import add_energies, add_out, add_phantom, positive
 from .progress import training_progress
 
@@ -18,10 +18,10 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..io.atomic import require_free
+    from ..core.atomic import require_free
+    from ..phantom.calibrate import PhantomScan
     from ..physics.calibration import Calibration
-    from ..site.adapt import adapt
-    from ..site.calibrate import PhantomScan
+    from ..research.adapting.adapt import adapt
 
     if not options.overwrite:
         require_free([options.out])

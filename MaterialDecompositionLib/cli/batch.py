@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 from .options import add_decomposition
 
 

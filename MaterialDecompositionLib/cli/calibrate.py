@@ -17,11 +17,11 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..io.atomic import require_free
-    from ..io.calibration_store import remember
+    from ..core.atomic import require_free
+    from ..pair.calibration_store import remember
+    from ..phantom.calibrate import PhantomScan
+    from ..phantom.report import add_fit
     from ..reporting.page import Page
-    from ..site.calibrate import PhantomScan
-    from ..site.report import add_fit
 
     if not options.overwrite:
         require_free(filter(None, (options.out, options.plot)))

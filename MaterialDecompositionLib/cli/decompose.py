@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 from .options import add_decomposition, add_out
 from .progress import slice_progress
 
@@ -26,11 +26,11 @@ def numbers(text: str) -> tuple[int, int]:
 
 
 def run(options: Namespace) -> None:
-    from ..io.results import require_no_results, require_source
-    from ..io.study import Study
-    from ..pair.alignment import describe_alignment
+    from ..decomposition.job import Job
+    from ..export.files import require_no_results, require_source
+    from ..motion.alignment import describe_alignment
     from ..physics.energy import Monoenergetic
-    from ..pipeline import Job
+    from ..reading.dicom.study import Study
 
     if not options.overwrite:
         require_no_results(options.out)

@@ -12,10 +12,10 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     import SimpleITK as sitk
 
-    from ..evaluation.trial import Trial
-    from ..io.atomic import new_entries
+    from ..core.atomic import new_entries
     from ..methods.table import METHODS
     from ..reporting.pictures import comparison
+    from ..research.evaluation.trial import Trial
     from ..simulation.phantoms import abdomen_phantom
 
     names = ["low.nrrd", "high.nrrd", "comparison.png", *METHODS]

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 from .options import add_energies, add_out, add_phantom, positive
 
 
@@ -23,20 +23,20 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..io.atomic import require_free
+    from ..core.atomic import require_free
 
     if not options.overwrite:
         require_free([options.out])
     if options.inserts:
-        from ..site.calibrate import PhantomScan
-        from ..site.report import phantom_report
+        from ..phantom.calibrate import PhantomScan
+        from ..phantom.report import phantom_report
 
         scan = PhantomScan.read(options.low, options.high, options.inserts, options.energies)
         page = phantom_report(scan, calibration=options.calibration, weights=options.weights)
     elif options.low or options.weights or options.energies or options.calibration:
         raise DecompositionError("A report on your own phantom needs LOW, HIGH and INSERTS.")
     else:
-        from ..evaluation.report import full_report
+        from ..research.evaluation.report import full_report
 
         page = full_report(
             options.slices, options.ablation_steps, options.data, lambda step: print(step, file=sys.stderr)

@@ -9,6 +9,6 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..io.study import Study
+    from ..reading.dicom.study import Study
 
     print(Study.scan(options.folder).describe())

@@ -6,8 +6,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from ..errors import DecompositionError
-from ..version import VERSION
+from ..core.errors import DecompositionError
+from ..core.version import VERSION
 from . import adapt, batch, calibrate, decompose, demo, evaluate, inspect, train
 
 _COMMANDS = (decompose, inspect, batch, calibrate, adapt, evaluate, train, demo)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from ..io.formats import FORMATS
+from ..export.formats import FORMATS
 from ..methods.table import DEFAULT_METHOD, METHODS
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..training.loop import History
+    from ..research.training.loop import History
 
 
 def slice_progress(done: int, total: int) -> None:

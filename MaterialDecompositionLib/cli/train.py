@@ -3,8 +3,8 @@
 import dataclasses
 from argparse import ArgumentParser, Namespace
 
-from ..errors import DecompositionError
-from ..training.recipes import SHIPPED, paper_recipe
+from ..core.errors import DecompositionError
+from ..research.training.recipes import SHIPPED, paper_recipe
 from .options import add_out, positive
 from .progress import training_progress
 
@@ -20,8 +20,8 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..io.atomic import require_free
-    from ..training.loop import train
+    from ..core.atomic import require_free
+    from ..research.training.loop import train
 
     if not options.overwrite:
         require_free([options.out])

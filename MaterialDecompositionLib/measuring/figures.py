@@ -5,12 +5,12 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..grid import Grid, voxels
-from ..maps import Maps
-from ..parallel import in_parallel
-from ..quantities import IODINE, UNCERTAINTY, VALID, Quantity
-from .regions import Region
+from ..core.arrays import Array
+from ..core.grid import Grid, voxels
+from ..core.parallel import in_parallel
+from ..core.quantities import IODINE, UNCERTAINTY, VALID, Quantity
+from ..decomposition.result import Maps
+from ..reading.regions import Region
 
 Row = dict[str, str | int | float | None]
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from os import PathLike
 
-from ..io.atomic import new_file
+from ..core.atomic import new_file
 from .figures import Row
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Floats, Mask
-from ..filters import box_mean, dilate
+from ..core.arrays import Floats, Mask
+from ..core.filters import box_mean, dilate
 from ..physics.materials import IODINE_HU_AT_70_KEV, PURE_HA, PURE_IODINE, PURE_WATER, solute_volume
 from .noise import noise_sd
 from .section import Densities, Section

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 from ..networks.inputs import context_channels
 from ..networks.stored import Weights
 from .consistency import checked

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Floats, Mask
-from ..filters import block_mean, box_mean, dilate
+from ..core.arrays import Floats, Mask
+from ..core.filters import block_mean, box_mean, dilate
 from ..physics.materials import IODINE_HU_AT_70_KEV
 from .noise import noise_sd
 from .section import Section

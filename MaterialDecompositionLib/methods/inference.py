@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 from ..networks.build import best_device, has_fast_bfloat16, trained
 from ..networks.layers import ConvUnit
 from ..networks.stored import Weights

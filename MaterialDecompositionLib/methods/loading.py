@@ -4,7 +4,7 @@ import importlib
 from dataclasses import dataclass
 from os import PathLike
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 from ..networks.stored import Weights, shipped_weights
 from .section import Solver
 from .table import DEFAULT_METHOD, Method, has_torch, method_named

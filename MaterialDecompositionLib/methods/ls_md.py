@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 from ..physics.materials import PURE_HA, PURE_IODINE, PURE_WATER
 from .gas import holds_gas
 from .section import Densities, Section

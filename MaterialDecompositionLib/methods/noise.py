@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 
 _LAG_PX = 3
 _SAMPLES = 4096

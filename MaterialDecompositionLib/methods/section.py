@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..arrays import Floats, Mask, Pair
+from ..core.arrays import Floats, Mask, Pair
 from .noise import noise_covariance
 
 

@@ -3,7 +3,7 @@
 import importlib.util
 from dataclasses import dataclass
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from ..arrays import Floats
-from ..filters import mix
+from ..core.arrays import Floats
+from ..core.filters import mix
 from ..physics.materials import AIR_HU
 from .gas import occupied
 from .ls_md import linear_densities

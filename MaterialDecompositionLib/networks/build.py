@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import nn
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 from .context_net import ContextNet
 from .incept_net import InceptNet
 from .migration import current_tensors

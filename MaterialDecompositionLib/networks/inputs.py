@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 
 
 def context_channels(pair: Floats, before: Floats, after: Floats, *, pixel_mm: float, ha_water_hu: float) -> Floats:

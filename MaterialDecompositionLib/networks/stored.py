@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import DecompositionError
-from ..io.atomic import new_file
+from ..core.arrays import Array
+from ..core.atomic import new_file
+from ..core.errors import DecompositionError
 from ..physics.calibration import Calibration
 
 FILE_FORMAT = "material-decomposition-weights"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Floats, Mask, Pair
-from ..filters import block_mean, dilate
+from ..core.arrays import Floats, Mask, Pair
+from ..core.filters import block_mean, dilate
 from ..physics.calibration import ADULT_DIAMETER_MM, DIAMETER_RANGE_MM
 
 _BODY_HU = -500

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..errors import DecompositionError, UnknownEnergiesError
-from ..io.calibration_store import recall, scanner_name
-from ..io.scan import Scan
-from ..io.study import Described
+from ..core.errors import DecompositionError, UnknownEnergiesError
 from ..physics.calibration import Calibration
 from ..physics.energy import Energy, Monoenergetic, Tube, parse_energy
+from ..reading.dicom.study import Described
+from ..reading.scan import Scan
+from .calibration_store import recall, scanner_name
 from .prepared import PreparedPair
 
 Energies = tuple[Energy, Energy]

@@ -2,18 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Array, Floats
-from ..errors import DecompositionError
-from ..filters import block_mean
+from ..core.arrays import Array, Floats
+from ..core.errors import DecompositionError
+from ..core.filters import block_mean
+from ..core.grid import probe_indices
 from ..physics.calibration import Calibration
-from .coverage import out_of_range
-
-_PROBES = 8
-
-
-def probe_indices(count: int) -> list[int]:
-    """A few slices, spread evenly."""
-    return sorted(set(((np.arange(_PROBES) + 0.5) * count / _PROBES).astype(int).tolist()))
+from ..reading.coverage import out_of_range
 
 
 def require_hounsfield(volume: Array, name: str) -> None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array, Pair
-from ..grid import Grid
+from ..core.arrays import Array, Pair
+from ..core.grid import Grid
 
 
 class Layout:

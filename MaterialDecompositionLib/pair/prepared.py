@@ -6,19 +6,19 @@ from os import PathLike
 
 import numpy as np
 
-from ..arrays import Floats, Mask
-from ..errors import DecompositionError
-from ..grid import Grid, voxels
-from ..io.scan import Scan, Source, read_scan
-from ..io.study import Study, same_patient
+from ..core.arrays import Floats, Mask
+from ..core.errors import DecompositionError
+from ..core.grid import Grid, probe_indices, voxels
+from ..motion.alignment import align
+from ..motion.misalignment import finest_block_px, measure
 from ..physics.energy import shares_exposure
 from ..physics.materials import AIR_HU
+from ..reading.coverage import lacks_data, marked
+from ..reading.dicom.study import Study, same_patient
+from ..reading.scan import Scan, Source, read_scan
 from . import checks
-from .alignment import align
 from .body_size import BodySize, body_size
-from .coverage import lacks_data, marked
 from .layout import Layout
-from .misalignment import finest_block_px, measure
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,13 @@ class PreparedPair:
     def probes(self) -> Floats:
         """A few slices that have data, as (energy, slice, row, column) with NaN for no data."""
         covered = [index for index, one in enumerate(self._volumes[1]) if one[::8, ::8].max() > -1500] or [0]
-        slices = [self.slice(covered[index]) for index in checks.probe_indices(len(covered))]
+        slices = [self.slice(covered[index]) for index in probe_indices(len(covered))]
         return np.stack([np.where(one.lacking, np.float32(np.nan), one.hu) for one in slices], axis=1)
 
     @cached_property
     def body_size(self) -> BodySize:
         """From the low image, which has the larger field of view on a dual-source scanner."""
-        slices = np.stack([marked(self._volumes[0][index]) for index in checks.probe_indices(self.layout.count)])
+        slices = np.stack([marked(self._volumes[0][index]) for index in probe_indices(self.layout.count)])
         headers = [frame.header for frame in self.low.series.frames] if self.low.series else []
         stated = [float(value) for header in headers if (value := header.get("WaterEquivalentDiameter"))]
         return body_size(slices, self.layout.pixel_mm, stated_mm=float(np.median(stated)) if stated else None)

@@ -6,13 +6,13 @@ from pathlib import Path
 import qt
 import slicer
 
-from ..errors import DecompositionError, UnknownEnergiesError
-from ..io.study import same_patient
+from ..core.errors import DecompositionError, UnknownEnergiesError
 from ..methods.loading import method_of
 from ..methods.table import METHODS, has_torch
 from ..networks.stored import Weights
 from ..pair.calibrating import check_choice
 from ..physics.calibration import Calibration
+from ..reading.dicom.study import same_patient
 from ..scene.decomposing import decomposing
 from ..scene.inputs import LoadedVolume, propose
 from ..scene.result import Result
@@ -35,13 +35,13 @@ class DecomposeSection(Section):
         self.on(ui.calibrationButton, "clicked()", self._on_calibration_file)
         self.on(ui.weightsButton, "clicked()", self._on_weights_file)
         self.on(ui.decomposeButton, "clicked()", self._on_decompose)
-        self.on(ui.sampleButton, "clicked()", lambda: self.panel.run(self._adding_sample()))
+        self.on(ui.sampleButton, "clicked()", lambda: self.context.run(self._adding_sample()))
 
     def refresh(self) -> None:
         ui, settings = self.ui, self.settings
         if not (settings.low or settings.high):
             settings.chosen_by_hand = ""
-        if not settings.chosen_by_hand and not self.panel.runner.is_busy:
+        if not settings.chosen_by_hand and not self.context.runner.is_busy:
             low, high = propose()
             if low is not None:
                 settings.choose_volumes(low, high)
@@ -70,7 +70,7 @@ class DecomposeSection(Section):
         )
 
         try:
-            found_text, obstacle = self._describe_choice(), "Working…" if self.panel.runner.is_busy else ""
+            found_text, obstacle = self._describe_choice(), "Working…" if self.context.runner.is_busy else ""
         except UnknownEnergiesError:
             found_text, obstacle = (
                 "",
@@ -83,8 +83,8 @@ class DecomposeSection(Section):
         ui.decomposeButton.enabled = not obstacle
         ui.decomposeButton.toolTip = obstacle
         ui.obstacleLabel.text = obstacle
-        ui.obstacleLabel.visible = bool(obstacle) and not self.panel.runner.is_busy
-        ui.sampleButton.enabled = not self.panel.runner.is_busy
+        ui.obstacleLabel.visible = bool(obstacle) and not self.context.runner.is_busy
+        ui.sampleButton.enabled = not self.context.runner.is_busy
 
     def _describe_choice(self) -> str:
         """Where the calibration will come from. Raises the reason why there can be no decomposition."""
@@ -118,24 +118,24 @@ class DecomposeSection(Section):
     def _on_method(self, name: str) -> None:
         if name != self.settings.method:
             self.settings.method, self.settings.weights = name, ""
-        self.panel.say("")
+        self.context.say("")
         require_torch(METHODS[name])
 
     def _on_calibration_file(self) -> None:
         if self.settings.calibration:
             self.settings.calibration = ""
-        elif path := qt.QFileDialog.getOpenFileName(self.panel.widget, "Calibration", "", "*.json"):
+        elif path := qt.QFileDialog.getOpenFileName(self.context.widget, "Calibration", "", "*.json"):
             self.settings.calibration = json.dumps(Calibration.load(path).to_dict())
 
     def _on_weights_file(self) -> None:
         if self.settings.weights:
             self.settings.weights = ""
-        elif path := qt.QFileDialog.getOpenFileName(self.panel.widget, "Adapted weights", "", "*"):
+        elif path := qt.QFileDialog.getOpenFileName(self.context.widget, "Adapted weights", "", "*"):
             self.settings.method, self.settings.weights = method_of(Weights.load(path)).name, path
 
     def _on_decompose(self) -> None:
         require_torch(METHODS[self.settings.method])
-        self.panel.run(self._decomposing())
+        self.context.run(self._decomposing())
 
     def _decomposing(self) -> Steps[None]:
         settings, earlier = self.settings, self.settings.current_result

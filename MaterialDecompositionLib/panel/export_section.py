@@ -18,14 +18,14 @@ class ExportSection(Section):
         self.on(self.ui.exportButton, "clicked()", self._on_export)
 
     def refresh(self) -> None:
-        self.ui.exportButton.enabled = self.settings.current_result is not None and not self.panel.runner.is_busy
+        self.ui.exportButton.enabled = self.settings.current_result is not None and not self.context.runner.is_busy
 
     def _on_export(self) -> None:
         result = self.settings.current_result
-        if result and (folder := qt.QFileDialog.getExistingDirectory(self.panel.widget, "Export the maps into")):
-            self.panel.run(self._exporting(result, Path(folder)))
+        if result and (folder := qt.QFileDialog.getExistingDirectory(self.context.widget, "Export the maps into")):
+            self.context.run(self._exporting(result, Path(folder)))
 
     def _exporting(self, result: Result, folder: Path) -> Steps[None]:
         box = self.ui.formatBox
         yield from exporting(result, folder, format=box.itemData(box.currentIndex))
-        self.panel.say(f"Wrote the maps to {folder}")
+        self.context.say(f"Wrote the maps to {folder}")

@@ -3,9 +3,9 @@
 import qt
 import slicer
 
+from ..core.quantities import MAPS, UNCERTAINTY
 from ..measuring.figures import STATISTICS, Row, column
 from ..measuring.spreadsheet import as_text, columns, save_csv
-from ..quantities import MAPS, UNCERTAINTY
 from ..reporting.charts import Curve
 from ..scene.decomposing import derived_images, preparing
 from ..scene.plots import show_chart
@@ -28,7 +28,7 @@ class MeasureSection(Section):
         self.on_choice(ui.tableMapBox, lambda key: setattr(settings, "table_map", key))
         self.on_choice(ui.referenceBox, lambda segment: setattr(settings, "reference_segment", segment))
         self.on(ui.compareCheckBox, "toggled(bool)", lambda on: setattr(settings, "compare", "yes" * on))
-        self.on(ui.curveButton, "clicked()", lambda: self.panel.run(self._plotting_curves()))
+        self.on(ui.curveButton, "clicked()", lambda: self.context.run(self._plotting_curves()))
         self.on(
             ui.copyButton, "clicked()", lambda: qt.QApplication.clipboard().setText(as_text(self._rows, delimiter="\t"))
         )
@@ -50,7 +50,7 @@ class MeasureSection(Section):
         self._rows = self._measurer.rows(results, segmentation, reference) if results and names else []
         for button in (ui.copyButton, ui.saveTableButton):
             button.enabled = bool(self._rows)
-        ui.curveButton.enabled = bool(self._rows) and not self.panel.runner.is_busy
+        ui.curveButton.enabled = bool(self._rows) and not self.context.runner.is_busy
         self._show_rows(compared=len(results) > 1)
 
     def _results(self) -> list[Result]:

@@ -6,16 +6,16 @@ from typing import Any
 
 import qt
 
-from ..io.calibration_store import remember
+from ..pair.calibration_store import remember
+from ..phantom.calibrate import PhantomScan
+from ..phantom.fit import PhantomFit
+from ..phantom.inserts import MATERIALS, Content
+from ..phantom.report import fit_charts, phantom_report
 from ..scene.phantom import content, reading_phantom, set_content
 from ..scene.plots import show_chart
 from ..scene.segments import segment_ids
 from ..scene.steps import Steps, in_background
 from ..scene.volumes import placement
-from ..site.calibrate import PhantomScan
-from ..site.fit import PhantomFit
-from ..site.inserts import MATERIALS, Content
-from ..site.report import fit_charts, phantom_report
 from .section import Section, fill_table, offer
 
 
@@ -26,7 +26,7 @@ class PhantomSection(Section):
         self._fit: PhantomFit | None = None
         self._fitted_to: object = None
         self.on(ui.phantomSection, "contentsCollapsed(bool)", lambda _: None)
-        self.on(ui.fitButton, "clicked()", lambda: self.panel.run(self._fitting()))
+        self.on(ui.fitButton, "clicked()", lambda: self.context.run(self._fitting()))
         self.on_choice(ui.fitChartBox, self._show_chart)
         self.on(ui.saveCalibrationButton, "clicked()", self._on_save)
         self.on(ui.reportButton, "clicked()", self._on_report)
@@ -50,7 +50,7 @@ class PhantomSection(Section):
         if self._fitted_to != self._state():
             self._fit = None
         fit = self._fit
-        ui.fitButton.enabled = ui.reportButton.enabled = bool(ids and settings.low) and not self.panel.runner.is_busy
+        ui.fitButton.enabled = ui.reportButton.enabled = bool(ids and settings.low) and not self.context.runner.is_busy
         ui.saveCalibrationButton.enabled = fit is not None and not fit.suspects
         ui.fitChartBox.enabled = fit is not None
         offer(
@@ -123,11 +123,11 @@ class PhantomSection(Section):
             later = (
                 f", and for later scans from {calibration.scanner} at these energies" if remember(calibration) else ""
             )
-            self.panel.say(f"Saved. It is used for these volumes{later}.")
+            self.context.say(f"Saved. It is used for these volumes{later}.")
 
     def _on_report(self) -> None:
         if path := self.ask_file_to_save("Save the report", "phantom-report.html"):
-            self.panel.run(self._reporting(path))
+            self.context.run(self._reporting(path))
 
     def _reporting(self, path: str) -> Steps[None]:
         scan, options = (yield from self._reading()), self.settings.options
@@ -135,4 +135,4 @@ class PhantomSection(Section):
             lambda: phantom_report(scan, calibration=options["calibration"], weights=options["weights"])
         )
         page.save(path, overwrite=True)
-        self.panel.say(f"Wrote {path}")
+        self.context.say(f"Wrote {path}")

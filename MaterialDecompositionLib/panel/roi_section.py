@@ -83,7 +83,7 @@ class RoiSection(Section):
         edits = (kinds.SourceRepresentationModified, kinds.SegmentAdded, kinds.SegmentRemoved, kinds.SegmentModified)
         watched = [(segmentation, event) for event in (*edits, kinds.SegmentsOrderModified, moved)]
         watched += [(result.iodine, moved) for result in Result.all()]
-        self._observed = [(node, node.AddObserver(event, self.panel.schedule_refresh)) for node, event in watched]
+        self._observed = [(node, node.AddObserver(event, self.context.schedule_refresh)) for node, event in watched]
 
     def _unobserve(self) -> None:
         while self._observed:

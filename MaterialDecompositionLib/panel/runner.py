@@ -6,7 +6,7 @@ from typing import Any
 
 import qt
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 from ..scene.steps import Steps
 
 

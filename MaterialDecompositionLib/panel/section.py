@@ -1,17 +1,16 @@
-"""What the panel's sections share."""
+"""The base of the panel's sections, and helpers for their widgets."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import qt
 
-if TYPE_CHECKING:
-    from .panel import Panel
+from .context import Context
 
 
 class Section:
-    def __init__(self, panel: "Panel") -> None:
-        self.panel, self.ui, self.settings = panel, panel.ui, panel.settings
+    def __init__(self, context: Context) -> None:
+        self.context, self.ui, self.settings = context, context.ui, context.settings
         self.connect()
 
     def connect(self) -> None:
@@ -25,10 +24,10 @@ class Section:
         arguments = 0 if signal.endswith("()") else 1
 
         def slot(*values: Any) -> None:
-            if not self.panel.is_refreshing:
-                with self.panel.reporting():
+            if not self.context.is_refreshing:
+                with self.context.reporting():
                     action(*values[:arguments])
-                self.panel.schedule_refresh()
+                self.context.schedule_refresh()
 
         widget.connect(signal, slot)
 
@@ -37,7 +36,7 @@ class Section:
 
     def ask_file_to_save(self, title: str, name: str) -> str:
         """The dialog itself asks before a file is replaced. Empty if it was cancelled."""
-        return qt.QFileDialog.getSaveFileName(self.panel.widget, title, name, f"*.{name.rpartition('.')[2]}")
+        return qt.QFileDialog.getSaveFileName(self.context.widget, title, name, f"*.{name.rpartition('.')[2]}")
 
 
 def offer(box: Any, choices: Iterable[tuple[str, str]], current: str) -> None:

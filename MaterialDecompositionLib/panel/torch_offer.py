@@ -4,7 +4,7 @@ import importlib
 
 import slicer
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 from ..methods.table import Method, has_torch
 
 _OTHERWISE = "LS-MD and TV-MD work without it."

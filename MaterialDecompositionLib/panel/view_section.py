@@ -2,7 +2,7 @@
 
 import slicer
 
-from ..pair.alignment import describe_alignment
+from ..motion.alignment import describe_alignment
 from ..scene.decomposing import KEV_ATTRIBUTE, deriving
 from ..scene.result import DERIVED_ROLES, Result
 from ..scene.views import show_maps
@@ -78,7 +78,7 @@ class ViewSection(Section):
 
     def _on_end(self, problem: str) -> None:
         if problem:
-            self.panel.say(problem, is_error=True)
+            self.context.say(problem, is_error=True)
 
 
 def _describe(result: Result) -> str:

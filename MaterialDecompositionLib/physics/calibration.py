@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Floats, Pair
-from ..errors import DecompositionError
-from ..filters import mix
+from ..core.arrays import Floats, Pair
+from ..core.errors import DecompositionError
+from ..core.filters import mix
 from .energy import Energy, Monoenergetic, parse_energy
 from .materials import AIR_HU, PURE_HA, PURE_IODINE, PURE_WATER
 from .spectra import hu_per_mg_ml
@@ -106,7 +106,7 @@ class Calibration:
         return {"format": FILE_FORMAT, "version": FILE_VERSION, **dataclasses.asdict(self)}
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        from ..io.atomic import new_file
+        from ..core.atomic import new_file
 
         with new_file(path, overwrite=overwrite) as draft:
             draft.write_text(json.dumps(self.to_dict(), indent=2) + "\n", encoding="utf-8")

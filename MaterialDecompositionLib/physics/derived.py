@@ -5,7 +5,7 @@ Both start from the scanned pair, not from the maps, which cannot tell fat from 
 
 import numpy as np
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 from .calibration import Calibration, slope
 from .energy import Monoenergetic
 

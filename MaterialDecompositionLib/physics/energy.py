@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from ..arrays import Pair
-from ..errors import DecompositionError
+from ..core.arrays import Pair
+from ..core.errors import DecompositionError
 
 KV_RANGE = (70, 150)
 KEV_RANGE = (40, 200)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 
 Density = TypeVar("Density", float, Floats)
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 from .energy import Energy, Monoenergetic, Tube
 from .materials import KEV, PURE_WATER, mass_attenuation, optical_depth, table
 

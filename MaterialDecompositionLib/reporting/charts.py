@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#999999", "#e69f00", "#000000")
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 400, 30, 260

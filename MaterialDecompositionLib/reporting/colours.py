@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 
 _STOPS = ((0, 0, 0), (0.42, 0.09, 0.43), (0.85, 0.26, 0.22), (0.98, 0.62, 0.05), (1, 1, 0.7))
 

@@ -8,8 +8,8 @@ from os import PathLike
 
 from PIL import Image
 
-from ..io.atomic import new_file
-from ..version import VERSION
+from ..core.atomic import new_file
+from ..core.version import VERSION
 from .charts import Curve, chart
 
 _STYLE = """

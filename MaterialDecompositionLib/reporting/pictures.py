@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..arrays import Array, Pair
-from ..quantities import HA, IODINE, SOFT_TISSUE, Quantity
+from ..core.arrays import Array, Pair
+from ..core.quantities import HA, IODINE, SOFT_TISSUE, Quantity
 from .colours import iodine_colours
 
 _PANEL_PX = 300

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import slicer
 
-from .. import quantities
-from ..derived_images import DerivedImages
-from ..errors import DecompositionError
+from ..core import quantities
+from ..core.errors import DecompositionError
+from ..core.quantities import VALID, VIRTUAL_NON_CONTRAST
+from ..decomposition.job import Job
+from ..maps.derived_images import DerivedImages
 from ..pair.prepared import PreparedPair
-from ..pipeline import Job
-from ..quantities import VALID, VIRTUAL_NON_CONTRAST
 from .inputs import pair_reader, separating
 from .result import Result, set_saved
 from .steps import Steps, in_background, through_slices

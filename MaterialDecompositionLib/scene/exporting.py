@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import slicer
 
-from .. import quantities
-from ..arrays import Array
-from ..grid import Grid
-from ..io.results import require_source, write_results
-from ..io.series import find_series
-from ..io.stack import layout
+from ..core import quantities
+from ..core.arrays import Array
+from ..core.grid import Grid
+from ..export.files import require_source, write_results
+from ..reading.dicom.series import find_series
+from ..reading.dicom.stack import layout
 from .decomposing import KEV_ATTRIBUTE
 from .inputs import LoadedVolume, source_files
 from .result import DERIVED_ROLES, Result

@@ -9,14 +9,14 @@ from pathlib import Path
 import slicer
 from pydicom import Dataset
 
-from ..errors import DecompositionError
-from ..grid import Grid, voxels
-from ..io.classify import Classification, classify_name
-from ..io.header import Header
-from ..io.scan import Scan, read_scan
-from ..io.series import Series, find_series
-from ..io.stack import layout
-from ..io.study import find_pairs
+from ..core.errors import DecompositionError
+from ..core.grid import Grid, voxels
+from ..reading.dicom.classify import Classification, classify_name
+from ..reading.dicom.header import Header
+from ..reading.dicom.series import Series, find_series
+from ..reading.dicom.stack import layout
+from ..reading.dicom.study import find_pairs
+from ..reading.scan import Scan, read_scan
 from .steps import Steps, in_background
 from .volumes import Node, add_volume, grid_of, image_from, put_beside
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import vtk
 
-from ..errors import DecompositionError
-from ..site.calibrate import PhantomScan
-from ..site.inserts import Content, content_of
+from ..core.errors import DecompositionError
+from ..phantom.calibrate import PhantomScan
+from ..phantom.inserts import Content, content_of
 from .inputs import pair_reader, separating
 from .segments import segment_ids, segment_region
 from .steps import Steps, in_background

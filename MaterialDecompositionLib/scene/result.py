@@ -6,11 +6,11 @@ from typing import Any
 
 import slicer
 
-from ..arrays import Array
-from ..grid import Grid
+from ..core.arrays import Array
+from ..core.grid import Grid
+from ..core.quantities import HA, IODINE, MASS_CONSERVATION, RESULTS, SOFT_TISSUE, UNCERTAINTY, VALID, Quantity
 from ..methods.table import METHODS, Method
 from ..physics.calibration import Calibration
-from ..quantities import HA, IODINE, MASS_CONSERVATION, RESULTS, SOFT_TISSUE, UNCERTAINTY, VALID, Quantity
 from .inputs import QUANTITY_ATTRIBUTE
 from .volumes import Node, add_volume, put_beside, remove
 

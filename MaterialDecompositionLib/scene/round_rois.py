@@ -8,7 +8,7 @@ import numpy as np
 import slicer
 import vtk
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 from .segments import labelmap_from, segment_ids
 from .views import red_view
 from .volumes import Node, remove, transform_between

@@ -1,6 +1,6 @@
 """A simulated scan to try the module on."""
 
-from ..grid import Grid
+from ..core.grid import Grid
 from ..simulation.phantoms import abdomen_phantom
 from ..simulation.scanner import ROUTINE_DOSE_MGY, SCANNERS, Scanner, as_image
 from .steps import Steps, in_background

@@ -7,8 +7,8 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from ..arrays import Array, Mask
-from ..measuring.regions import NOWHERE, Region
+from ..core.arrays import Array, Mask
+from ..reading.regions import NOWHERE, Region
 from .volumes import Node, ijk_to_ras, transform_between
 
 LABELMAP = "Binary labelmap"

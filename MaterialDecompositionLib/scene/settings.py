@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import DecompositionError
+from ..core.errors import DecompositionError
 from ..methods.table import DEFAULT_METHOD
 from ..physics.calibration import Calibration
 from .result import Result

@@ -6,11 +6,11 @@ from dataclasses import replace
 import slicer
 import vtk
 
-from ..arrays import Array
-from ..errors import DecompositionError
+from ..core.arrays import Array
+from ..core.errors import DecompositionError
+from ..core.quantities import IODINE
 from ..measuring.figures import Figures, Row, Statistics, figures_of
 from ..measuring.spreadsheet import columns
-from ..quantities import IODINE
 from .result import Result
 from .segments import LABELMAP, segment_ids, segment_region
 from .volumes import Node, grid_of, placement, vtk_image

@@ -9,9 +9,9 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from ..arrays import Array
-from ..errors import DecompositionError
-from ..grid import Grid
+from ..core.arrays import Array
+from ..core.errors import DecompositionError
+from ..core.grid import Grid
 
 Node = Any
 """Slicer's classes have no annotations."""

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Floats, Mask
-from ..filters import block_mean
+from ..core.arrays import Floats, Mask
+from ..core.filters import block_mean
 from ..physics.materials import solute_volume
 
 Composition = dict[str, float]

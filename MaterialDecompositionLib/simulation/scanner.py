@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import fft
 
-from ..arrays import Floats
+from ..core.arrays import Floats
 from ..physics.energy import Energy, Tube, parse_energy
 from ..physics.materials import KEV, PURE_WATER, mass_attenuation, optical_depth
 from ..physics.spectra import detection, emitted

@@ -7,7 +7,7 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from MaterialDecompositionLib import decompose
-from MaterialDecompositionLib.grid import voxels
+from MaterialDecompositionLib.core.grid import voxels
 from MaterialDecompositionLib.methods.table import METHODS
 from Testing.support.dicom import save, slices_of
 from Testing.support.site import write_phantom

@@ -8,7 +8,7 @@ import numpy as np
 import slicer
 from PySide6 import QtWidgets
 
-from MaterialDecompositionLib.grid import Grid, voxels
+from MaterialDecompositionLib.core.grid import Grid, voxels
 from MaterialDecompositionLib.methods.loading import load_method
 from MaterialDecompositionLib.methods.table import METHODS
 from MaterialDecompositionLib.scene.segments import labelmap_from

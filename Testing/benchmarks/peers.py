@@ -10,7 +10,7 @@ from crip.spec import teDecompRecon
 from skimage.restoration import denoise_tv_chambolle
 
 from MaterialDecompositionLib import Calibration, decompose
-from MaterialDecompositionLib.grid import voxels
+from MaterialDecompositionLib.core.grid import voxels
 from MaterialDecompositionLib.networks.build import trained
 from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
 

@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage.restoration import denoise_tv_chambolle
 
 from MaterialDecompositionLib import Calibration, decompose
-from MaterialDecompositionLib.grid import voxels
+from MaterialDecompositionLib.core.grid import voxels
 from MaterialDecompositionLib.methods import tv_md
 from MaterialDecompositionLib.methods.noise import noise_covariance
 from MaterialDecompositionLib.methods.table import METHODS

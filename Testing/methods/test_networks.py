@@ -6,7 +6,7 @@ import SimpleITK as sitk
 import torch
 
 from MaterialDecompositionLib import DecompositionError, decompose
-from MaterialDecompositionLib.grid import voxels
+from MaterialDecompositionLib.core.grid import voxels
 from MaterialDecompositionLib.methods import inference, loading
 from MaterialDecompositionLib.methods.context import channels_of
 from MaterialDecompositionLib.methods.gas import occupied

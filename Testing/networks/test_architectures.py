@@ -6,7 +6,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from MaterialDecompositionLib import DecompositionError
 from MaterialDecompositionLib.networks.build import ARCHITECTURES
 from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
-from MaterialDecompositionLib.training.recipes import SHIPPED, Recipe
+from MaterialDecompositionLib.research.training.recipes import SHIPPED, Recipe
 
 
 def parameters(name):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from MaterialDecompositionLib import Calibration, DecompositionError, Study, UnknownEnergiesError, decompose
-from MaterialDecompositionLib.grid import Grid, voxels
+from MaterialDecompositionLib.core.grid import Grid, voxels
 from MaterialDecompositionLib.pair.body_size import body_size
 from Testing.support.dicom import write_study
 from Testing.support.painted import CALIBRATION, IODINE_AT, as_volume, disc, painted_hu, painted_pair

@@ -35,7 +35,7 @@ def a_gate(monkeypatch):
         return solve(section)
 
     monkeypatch.setattr(ls_md, "solve", gated)
-    monkeypatch.setattr("MaterialDecompositionLib.parallel.cores", lambda: 1)
+    monkeypatch.setattr("MaterialDecompositionLib.core.parallel.cores", lambda: 1)
     yield gate
     gate.open.set()
 

@@ -9,7 +9,7 @@ import slicer
 import vtk
 
 from MaterialDecompositionLib import DecompositionError, decompose
-from MaterialDecompositionLib.grid import Grid, voxels
+from MaterialDecompositionLib.core.grid import Grid, voxels
 from MaterialDecompositionLib.scene.volumes import add_volume, grid_of, ijk_to_ras, transform_between
 from Testing.support.dicom import study_slices, write_study
 from Testing.support.nodes import load, load_dicom, rows_of, segment, translation, volume_names

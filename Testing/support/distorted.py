@@ -3,8 +3,8 @@
 import numpy as np
 import SimpleITK as sitk
 
-from MaterialDecompositionLib.evaluation.trial import Trial
-from MaterialDecompositionLib.grid import Grid, voxels
+from MaterialDecompositionLib.core.grid import Grid, voxels
+from MaterialDecompositionLib.research.evaluation.trial import Trial
 from MaterialDecompositionLib.simulation.phantom import Ellipse, Phantom, mixture
 from MaterialDecompositionLib.simulation.phantoms import WATER, abdomen_phantom, ring
 

@@ -4,7 +4,7 @@ import numpy as np
 import pydicom
 import slicer
 
-from MaterialDecompositionLib.grid import Grid
+from MaterialDecompositionLib.core.grid import Grid
 from MaterialDecompositionLib.scene.round_rois import new_segmentation
 from MaterialDecompositionLib.scene.segments import labelmap_from
 from MaterialDecompositionLib.scene.volumes import add_volume, ijk_to_ras

@@ -5,7 +5,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from MaterialDecompositionLib import Calibration
-from MaterialDecompositionLib.grid import voxels
+from MaterialDecompositionLib.core.grid import voxels
 
 ENERGIES = ("50keV", "100keV")
 CALIBRATION = Calibration.for_energies(*ENERGIES)

@@ -1,0 +1,115 @@
+"""Volumes' geometry, and their voxels as NumPy arrays without a copy."""
+
+import ctypes
+import itertools
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import SimpleITK as sitk
+
+from .arrays import Array, Floats
+
+_PROBES = 8
+
+
+@dataclass(frozen=True)
+class Grid:
+    """In ITK's terms: LPS millimetres, and axes in the order (column, row, slice)."""
+
+    size: tuple[int, ...]
+    origin: tuple[float, ...]
+    spacing: tuple[float, ...]
+    direction: tuple[float, ...]
+
+    @classmethod
+    def of(cls, image: sitk.Image) -> Self:
+        return cls(image.GetSize(), image.GetOrigin(), image.GetSpacing(), image.GetDirection())
+
+    @classmethod
+    def from_steps(cls, size: tuple[int, ...], origin: Floats, steps: Floats) -> Self:
+        spacing = np.linalg.norm(steps, axis=0)
+        return cls(size, tuple(origin.tolist()), tuple(spacing.tolist()), tuple((steps / spacing).ravel().tolist()))
+
+    @property
+    def steps(self) -> Floats:
+        """Its columns are the millimetres from one voxel to the next along each axis."""
+        return np.reshape(self.direction, (3, 3)) * self.spacing
+
+    def points(self, indices: Array) -> Floats:
+        return indices @ self.steps.T + self.origin
+
+    def indices(self, points: Floats) -> Floats:
+        return (points - self.origin) @ np.linalg.inv(self.steps).T
+
+    @property
+    def corners(self) -> Floats:
+        return self.points(np.array(list(itertools.product(*((0, length - 1) for length in self.size)))))
+
+    def matches(self, other: "Grid") -> bool:
+        """Whether all voxels lie within a fiftieth of a voxel of each other."""
+        return self.size == other.size and bool(
+            np.abs(self.indices(other.corners) - self.indices(self.corners)).max() < 0.02
+        )
+
+    @property
+    def voxel_ml(self) -> float:
+        return float(abs(np.linalg.det(self.steps))) / 1000
+
+    def part(self, first: Array, size: tuple[int, ...]) -> "Grid":
+        return Grid.from_steps(size, self.points(first), self.steps)
+
+    def slice(self, index: int) -> "Grid":
+        return self.part(np.array([0, 0, index]), (*self.size[:2], 1))
+
+    def upright(self) -> "Grid":
+        """A right-handed grid with perpendicular axes that covers this one, which gantry tilt may have sheared."""
+        steps = self.steps
+        normal = np.cross(steps[:, 0], steps[:, 1])
+        steps[:, 2] = normal * abs(normal @ steps[:, 2]) / (normal @ normal)
+        indices = (self.corners - self.origin) @ np.linalg.inv(steps).T
+        first, last = np.floor(indices.min(axis=0) + 0.02), np.ceil(indices.max(axis=0) - 0.02)
+        return Grid.from_steps(tuple((last - first + 1).astype(int).tolist()), steps @ first + self.origin, steps)
+
+    @property
+    def is_sheared(self) -> bool:
+        direction = np.reshape(self.direction, (3, 3))
+        return not np.allclose(direction.T @ direction, np.eye(3), atol=1e-4)
+
+    def new_image(self, pixel_type: int) -> sitk.Image:
+        return self.place(sitk.Image(self.size, pixel_type))
+
+    def place(self, image: sitk.Image) -> sitk.Image:
+        image.SetOrigin(self.origin)
+        image.SetSpacing(self.spacing)
+        image.SetDirection(self.direction)
+        return image
+
+    def resample(
+        self,
+        image: sitk.Image,
+        *,
+        transform: sitk.Transform | None = None,
+        interpolator: int = sitk.sitkLinear,
+        outside: float = 0,
+    ) -> sitk.Image:
+        transform = transform or sitk.Transform()
+        resampled: sitk.Image = sitk.Resample(
+            image, self.size, transform, interpolator, self.origin, self.spacing, self.direction, outside
+        )
+        return resampled
+
+
+def voxels(image: sitk.Image, *, writable: bool = False) -> Array:
+    """The image's own memory, by (slice, row, column). Unlike SimpleITK's view, this one keeps the image alive."""
+    view = sitk.GetArrayViewFromImage(image)
+    memory = (ctypes.c_char * view.nbytes).from_address(view.ctypes.data)
+    memory.owner = image
+    array = np.frombuffer(memory, view.dtype).reshape(view.shape)
+    array.flags.writeable = writable
+    return array
+
+
+def probe_indices(count: int) -> list[int]:
+    """A few slices, spread evenly."""
+    return sorted(set(((np.arange(_PROBES) + 0.5) * count / _PROBES).astype(int).tolist()))

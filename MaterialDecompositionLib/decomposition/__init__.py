@@ -1,0 +1,1 @@
+"""The job that every interface runs, and its result."""

@@ -1,0 +1,1 @@
+"""Writes maps as DICOM."""

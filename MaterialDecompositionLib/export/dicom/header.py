@@ -1,0 +1,77 @@
+"""What the two kinds of DICOM output say alike."""
+
+import copy
+import json
+from datetime import datetime
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.uid import generate_uid
+
+from ...core.errors import DecompositionError
+from ...core.quantities import Quantity
+from ...reading.dicom.series import Series
+
+# Type 2 attributes, which must be present even when empty.
+_REQUIRED = (
+    *("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyDate", "StudyTime", "StudyID"),
+    *("AccessionNumber", "ReferringPhysicianName", "PositionReferenceIndicator", "PatientPosition"),
+)
+_OPTIONAL = (
+    *("IssuerOfPatientID", "PatientAge", "PatientSize", "PatientWeight", "StudyDescription", "BodyPartExamined"),
+    *("PatientIdentityRemoved", "DeidentificationMethod", "DeidentificationMethodCodeSequence", "Laterality"),
+    *("LossyImageCompression", "LossyImageCompressionRatio", "LossyImageCompressionMethod"),
+)
+_FIRST_SERIES_NUMBER = 9001
+
+
+def derived_header(source: Series, quantity: Quantity, provenance: dict[str, Any], number: int) -> Dataset:
+    """A new series in the source's study and frame of reference."""
+    header, dataset = source.header, Dataset()
+    if not header.text("StudyInstanceUID"):
+        raise DecompositionError(
+            "The source series has no Study Instance UID, so there is no study to add the maps to."
+        )
+    dataset.SpecificCharacterSet = "ISO_IR 192"
+    for keyword in (*_REQUIRED, *_OPTIONAL):
+        value = header.get(keyword)
+        if value is not None or keyword in _REQUIRED:
+            setattr(dataset, keyword, str(value) if keyword.endswith("Name") and value else copy.deepcopy(value))
+    if "BodyPartExamined" not in dataset:
+        dataset.setdefault("Laterality")
+    dataset.StudyInstanceUID = header.text("StudyInstanceUID")
+    # Without one of the source's, all maps of a result still share a frame of reference.
+    entropy = [dataset.StudyInstanceUID, header.text("SeriesInstanceUID")]
+    dataset.FrameOfReferenceUID = header.text("FrameOfReferenceUID") or generate_uid(entropy_srcs=entropy)
+    dataset.SeriesInstanceUID = generate_uid(prefix=None)
+    dataset.SeriesNumber = _FIRST_SERIES_NUMBER + number
+    dataset.SeriesDescription = f"{quantity.heading} {provenance['method']}"
+    dataset.Manufacturer = dataset.ManufacturerModelName = "MaterialDecomposition"
+    dataset.SoftwareVersions = provenance["software"]
+    dataset.DerivationDescription = f"{quantity.heading} by {provenance['method']}. Research use only."
+    dataset.ImageComments = json.dumps(provenance)
+    now = datetime.now()
+    dataset.SeriesDate = dataset.ContentDate = now.strftime("%Y%m%d")
+    dataset.SeriesTime = dataset.ContentTime = now.strftime("%H%M%S")
+    return dataset
+
+
+def value_mapping(quantity: Quantity, *, slope: float, value_range: tuple[float, float]) -> Any:
+    """A Real World Value Mapping item (PS3.3 C.7.6.16.2.11) that names the unit and the material."""
+    import highdicom
+    from pydicom.sr.coding import Code
+
+    mapping = highdicom.pm.RealWorldValueMapping(
+        lut_label=quantity.label[:16].strip(),
+        lut_explanation=quantity.heading,
+        unit=Code(quantity.ucum, "UCUM", quantity.unit or "no units"),
+        value_range=value_range,
+        slope=slope,
+        intercept=0,
+        quantity_definition=Code(*quantity.measure),
+    )
+    if quantity.material:
+        code, meaning = quantity.material
+        substance = highdicom.sr.CodeContentItem(Code("105590001", "SCT", "Substance"), Code(code, "SCT", meaning))
+        mapping.QuantityDefinitionSequence.append(substance)
+    return mapping

@@ -1,0 +1,1 @@
+"""The maps that follow from a measurement."""

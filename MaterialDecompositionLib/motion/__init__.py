@@ -1,0 +1,1 @@
+"""Aligns the two volumes, and checks that their edges agree."""

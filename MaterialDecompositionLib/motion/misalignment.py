@@ -1,0 +1,103 @@
+"""Measures, tile by tile, how far one slice's edges lie from another's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.arrays import Floats, Mask
+from ..core.filters import block_mean, box_mean, dilate
+
+TILE = 12
+"""In blocks."""
+
+_BLOCKS_ACROSS = 256
+_MOVED_PX = 1.0
+
+
+def finest_block_px(shape: tuple[int, ...]) -> int:
+    return max(round(max(shape) / _BLOCKS_ACROSS), 1)
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Within a tile, high(x) is modelled as gain · low(x + shift).
+
+    Both are band-passed first. A difference in contrast between the energies is then odd about an
+    edge and a shift is even about it, so iodine is not taken for motion.
+    """
+
+    block_px: int
+    edges: Mask
+    """The tiles in which both images have an edge clear of their noise."""
+    gain: Floats
+    correlation: Floats
+    residual: Floats
+    """The mean square difference that the gain leaves."""
+    normal: Floats
+    target: Floats
+    """`normal` @ shift = `target`, for the shift in (columns, rows, slices) that fits best."""
+
+    @property
+    def weight(self) -> Floats:
+        return (self.normal[..., 0, 0] + self.normal[..., 1, 1]) * self.edges
+
+    @cached_property
+    def _explained(self) -> Floats:
+        """How much of the mean square difference a shift within the slice accounts for."""
+        normal = self.normal[..., :2, :2] + (0.02 * self.weight[..., None, None] + 1e-6) * np.eye(2)
+        target = self.target[..., :2] * self.edges[..., None]
+        return np.abs((target * np.linalg.solve(normal, target[..., None])[..., 0]).sum(axis=-1))
+
+    @property
+    def shift_px(self) -> Floats:
+        """Across the tile's edges."""
+        return np.sqrt(self._explained / (self.weight + 1e-9))
+
+    @property
+    def moved(self) -> Mask:
+        """Shifted, or too far apart to be alike. Iodine beside another edge can mimic either, but only in part."""
+        shifted = (self.shift_px > max(_MOVED_PX, self.block_px / 2)) & (self._explained > 0.5 * self.residual)
+        return self.edges & (shifted | ((self.correlation < 0.3) & (self.gain > 0.5)))
+
+    def moved_pixels(self, shape: tuple[int, ...]) -> Mask:
+        rows, columns = (
+            np.minimum(np.arange(length) // (TILE * self.block_px), count - 1)
+            for length, count in zip(shape, self.edges.shape, strict=True)
+        )
+        return self.moved[np.ix_(rows, columns)]
+
+
+def measure(low: Floats, high: Floats, block_px: int, *, low_slope: Floats | None = None) -> Tiles:
+    """NaN marks no data. `low_slope` is the low image's change from slice to slice."""
+    images = block_mean(np.stack([low, high, np.zeros_like(low) if low_slope is None else low_slope]), block_px)
+    lacking = np.isnan(images.sum(axis=0))
+    images[:, lacking] = 0
+    noise = [1.05 * _tissue_median(np.abs(np.diff(image, axis=1)), (image > -400) & ~lacking) for image in images[:2]]
+    fine = ndimage.gaussian_filter(images, 1.2, truncate=2.5, axes=(1, 2))
+    low_band, high_band, slope_band = (image - box_mean(image, 9) for image in fine)
+    by_row, by_column = np.gradient(low_band, block_px)
+    fields = np.stack([by_column, by_row, slope_band, low_band, high_band]) * ~dilate(lacking, 15)
+
+    rows, columns = (length // TILE for length in lacking.shape)
+    tiled = fields[:, : rows * TILE, : columns * TILE].reshape(5, rows, TILE, columns, TILE)
+    tiled = tiled.transpose(1, 3, 0, 2, 4).reshape(rows, columns, 5, TILE**2)
+    gram = (tiled @ tiled.swapaxes(2, 3)).astype(np.float64) / TILE**2
+    low_power, high_power = gram[..., 3, 3] + 1e-6, gram[..., 4, 4] + 1e-6
+    gain = np.clip(np.sqrt(high_power / low_power), 0.1, 1.5)
+    beyond_gain = gram - gram[..., :, 3:4] * gram[..., 3:4, :] / low_power[..., None, None]
+    return Tiles(
+        block_px,
+        edges=(low_power > (12 + 0.6 * noise[0]) ** 2) & (high_power > (12 + 0.6 * noise[1]) ** 2),
+        gain=gain,
+        residual=beyond_gain[..., 4, 4],
+        correlation=gram[..., 3, 4] / np.sqrt(low_power * high_power),
+        normal=beyond_gain[..., :3, :3] * gain[..., None, None] ** 2,
+        target=beyond_gain[..., :3, 4] * gain[..., None],
+    )
+
+
+def _tissue_median(steps: Floats, tissue: Mask) -> float:
+    values = steps[::3][tissue[::3, 1:]]
+    return float(np.median(values)) if values.size else 0.0

@@ -1,0 +1,1 @@
+"""A site's calibration from a scan of its phantom, and the report on it."""

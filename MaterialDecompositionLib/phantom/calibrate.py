@@ -1,0 +1,61 @@
+"""From a phantom's scan and its insert segments to a calibration."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Self, TypeAlias
+
+import SimpleITK as sitk
+
+from ..pair.calibrating import require_near, resolve_energies
+from ..pair.calibration_store import scanner_name
+from ..pair.prepared import PreparedPair, read_pair
+from ..physics.calibration import Calibration
+from ..reading.regions import Region, read_regions
+from ..reading.scan import Source
+from .fit import PhantomFit, fit_inserts
+from .inserts import Insert, measure_inserts
+
+Segmentation: TypeAlias = list[Region] | sitk.Image | str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class PhantomScan:
+    pair: PreparedPair
+    inserts: list[Insert]
+    energies: tuple[str, str] | None
+    ignored: list[str]
+    """The segments whose names are no insert's."""
+
+    @classmethod
+    def read(cls, low: Source, high: Source, segmentation: Segmentation, energies: Sequence[str] | None = None) -> Self:
+        scans = read_pair(low, high)
+        known = resolve_energies(*scans, energies)
+        pair = PreparedPair(*scans)
+        regions = segmentation if isinstance(segmentation, list) else read_regions(segmentation, pair.grid)
+        inserts = measure_inserts(pair, regions)
+        used = {insert.region.name for insert in inserts}
+        names = (str(known[0]), str(known[1])) if known else None
+        return cls(pair, inserts, names, [region.name for region in regions if region.name not in used])
+
+    def fit(self) -> PhantomFit:
+        fit = fit_inserts(self.inserts, self.energies, self.pair.body_size.diameter_mm)
+        if not fit.suspects:
+            if self.energies:
+                require_near(fit.calibration, Calibration.for_energies(*self.energies))
+            fit.calibration.require_separable()
+        scanner = scanner_name(self.pair.low.header)
+        return dataclasses.replace(fit, calibration=dataclasses.replace(fit.calibration, scanner=scanner))
+
+
+def calibrate(
+    low: Source, high: Source, inserts: Segmentation, *, energies: Sequence[str] | None = None
+) -> Calibration:
+    """Fit a calibration to segments named like "iodine 5", "HA 200", "calcium 100" and "water".
+
+    Refuses if an insert seems mislabelled.
+    """
+    fit = PhantomScan.read(low, high, inserts, energies).fit()
+    fit.require_no_suspects()
+    return fit.calibration

@@ -1,0 +1,91 @@
+"""A phantom's inserts: what their segments' names say that they hold, and what the scan shows of them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.arrays import Pair
+from ..core.errors import DecompositionError
+from ..core.grid import voxels
+from ..pair.prepared import PreparedPair
+from ..reading.coverage import out_of_range
+from ..reading.regions import Region
+
+MATERIALS = ("water", "iodine", "HA", "calcium")
+
+_SPELLINGS = {
+    "iodine": "iodine",
+    "i": "iodine",
+    "ha": "HA",
+    "hap": "HA",
+    "hydroxyapatite": "HA",
+    "calcium": "calcium",
+    "ca": "calcium",
+}
+_MATERIAL = rf"(?P<material>{'|'.join(_SPELLINGS)})"
+_AMOUNT = r"(?P<amount>\d+(?:[.,]\d+)?) ?(?:mg ?(?:i|ha|ca)? ?/ ?(?:ml|cc|cm3))?"
+_NAMES = (re.compile(rf"{_MATERIAL}[ :]*{_AMOUNT}"), re.compile(rf"{_AMOUNT} ?{_MATERIAL}"))
+_WATER = re.compile(r"(solid )?water( \w+)?")
+
+
+@dataclass(frozen=True)
+class Content:
+    material: str
+    mg_ml: float = 0.0
+
+    def __str__(self) -> str:
+        return "water" if self.material == "water" else f"{self.material} {self.mg_ml:g}"
+
+
+@dataclass(frozen=True)
+class Insert:
+    region: Region
+    content: Content
+    hu: Pair
+    """The mean in the low and the high image."""
+
+
+def content_of(name: str) -> Content | None:
+    """Read "iodine 5", "HA_200", "2,5 mg/mL iodine (left)" or "water". None if the name is no insert's."""
+    plain = " ".join(re.sub(r"\(.*\)\s*$", "", name).lower().replace("_", " ").split())
+    if _WATER.fullmatch(plain):
+        return Content("water")
+    for pattern in _NAMES:
+        if match := pattern.fullmatch(plain):
+            if re.fullmatch(r"[1-9]\d*[.,]\d{3}", match["amount"]):
+                raise DecompositionError(
+                    f"In {name!r}, {match['amount']} may be a decimal or thousands; write it plainly."
+                )
+            amount = float(match["amount"].replace(",", "."))
+            return Content(_SPELLINGS[match["material"]], amount) if amount else Content("water")
+    if re.match(rf"{_MATERIAL}\b.*\d", plain):
+        raise DecompositionError(f"The segment {name!r} cannot be read; name it like 'iodine 5' or 'HA 200', in mg/mL.")
+    return None
+
+
+def measure_inserts(pair: PreparedPair, regions: Iterable[Region]) -> list[Insert]:
+    """Regions whose names are no insert's are passed over."""
+    inserts = []
+    for region in regions:
+        if content := content_of(region.name):
+            core = _core(region)
+            values = np.array([core.values(voxels(image)) for image in (pair.low.image, pair.alignment.high)], float)
+            if not values.size or out_of_range(values).mean() > 0.05:
+                raise DecompositionError(f"The segment {region.name!r} is empty, saturated or outside the scan.")
+            low, high = values[:, ~out_of_range(values).any(axis=0)].mean(axis=1).tolist()
+            inserts.append(Insert(core, content, (low, high)))
+    if not any(insert.content.material == "iodine" for insert in inserts):
+        raise DecompositionError("No segment is an iodine insert; name them like 'iodine 5', 'HA 200' and 'water'.")
+    return inserts
+
+
+def _core(region: Region) -> Region:
+    """Without its outer pixels, in case it was drawn out to the insert's blurred edge."""
+    if region.mask.any():
+        core = ndimage.binary_erosion(region.mask, ndimage.generate_binary_structure(2, 1)[None], iterations=2)
+        if core.sum() >= 0.2 * region.mask.sum():
+            return Region(region.name, region.box, core)
+    return region

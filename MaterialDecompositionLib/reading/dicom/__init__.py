@@ -1,0 +1,1 @@
+"""Reads DICOM: headers, series, and the energy pairs of a study."""

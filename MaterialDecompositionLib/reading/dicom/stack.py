@@ -1,0 +1,160 @@
+"""Stacks a DICOM series into a volume in HU, at its patient coordinates."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pydicom
+import SimpleITK as sitk
+from pydicom.dataset import FileMetaDataset
+from pydicom.pixels.utils import pixel_array
+from pydicom.uid import MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+
+from ...core.arrays import Array, Floats
+from ...core.errors import DecompositionError
+from ...core.grid import Grid, voxels
+from ...core.limits import require_room
+from ..coverage import NO_DATA_HU, out_of_range
+from .header import Header
+from .series import Frame, Series
+
+# As a share of the slice spacing. Headers round positions, some to a tenth of a millimetre.
+_POSITION_TOLERANCE = 0.1
+
+
+def stack(series: Series) -> sitk.Image:
+    """Slices ascend along their normal. Gantry tilt shears the grid; uneven spacing is interpolated."""
+    if series.damaged:
+        raise DecompositionError(f"{series.damaged[0]} is truncated or damaged.")
+    frames, grid, places = layout(series)
+    require_room(grid.size, input_bytes_per_voxel=4)
+    even = len(frames) == grid.size[2] and np.abs(places - np.arange(len(places))).max() <= _POSITION_TOLERANCE
+    whole = even and all(_fits_int16(frame.header) for frame in frames)
+    image = grid.new_image(sitk.sitkInt16 if whole else sitk.sitkFloat32)
+    volume = voxels(image, writable=True)
+    reader = _PixelReader()
+    if even:
+        for target, frame in zip(volume, frames, strict=True):
+            target[:] = reader.hounsfield(frame)
+        return image
+    above = reader.hounsfield(frames[0])
+    for frame, start, end in zip(frames[1:], places, places[1:], strict=False):
+        below, above = above, reader.hounsfield(frame)
+        last = len(volume) - 1 if frame is frames[-1] else int(end)
+        for index in range(int(np.ceil(start - 1e-3)), last + 1):
+            share = np.clip((index - start) / (end - start), 0, 1)
+            lacking = (out_of_range(below) & (share < 0.999)) | (out_of_range(above) & (share > 0.001))
+            volume[index] = np.where(lacking, NO_DATA_HU, (1 - share) * below + share * above)
+    return image
+
+
+def layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
+    """The frames in order, an even grid, and each frame's place on it."""
+    header = series.header
+    for frame in series.frames:
+        for keyword, count in (("ImagePositionPatient", 3), ("ImageOrientationPatient", 6), ("PixelSpacing", 2)):
+            if np.size(frame.header.get(keyword, ())) != count:
+                raise DecompositionError(f"{frame.path} has no {keyword}, so its position in the patient is unknown.")
+    across, down = np.array(header.get("ImageOrientationPatient"), float).reshape(2, 3)
+    normal = np.cross(across, down)
+    frames = sorted(series.frames, key=lambda frame: float(normal @ frame.position))
+    positions = np.array([frame.position for frame in frames])
+    heights = (positions - positions[0]) @ normal
+    row_mm, column_mm = map(float, header.get("PixelSpacing"))
+    if min(row_mm, column_mm, float(np.linalg.norm(normal))) <= 0:
+        raise DecompositionError(f"{frames[0].path} has a pixel spacing or orientation of zero.")
+    if any(not np.allclose(frame.header.get("PixelSpacing"), (row_mm, column_mm), rtol=1e-3) for frame in frames):
+        raise DecompositionError(f"The pixel size changes within {series.name!r}.")
+    count, step = 1, normal * (abs(float(header.get("SliceThickness", 0))) or 1)
+    if len(frames) > 1:
+        spacing = _spacing(np.diff(heights), series.name, positions)
+        count, step = round(heights[-1] / spacing) + 1, (positions[-1] - positions[0]) * (spacing / heights[-1])
+    size = (int(header.get("Columns")), int(header.get("Rows")), count)
+    grid = Grid.from_steps(size, positions[0], np.column_stack([across * column_mm, down * row_mm, step]))
+    indices = grid.indices(positions)
+    if np.abs(indices[:, :2]).max() > 0.5:
+        raise DecompositionError(f"The slices of {series.name!r} do not lie along one line.")
+    return frames, grid, indices[:, 2]
+
+
+def _spacing(gaps: Floats, name: str, positions: Floats) -> float:
+    """The finest that the series keeps up."""
+    if gaps.min() < 1e-3:
+        raise DecompositionError(f"{name!r} has two slices at one position, and no tag tells them apart.")
+    # A protocol keeps a spacing for several slices, whereas a lost slice leaves a lone, larger gap.
+    alike = np.abs(np.diff(gaps)) <= 2 * _POSITION_TOLERANCE * np.minimum(gaps[1:], gaps[:-1])
+    runs = np.split(np.arange(len(gaps)), np.flatnonzero(~alike) + 1)
+    spacings = [float(gaps[run].mean()) for run in runs]
+    for number, (run, spacing) in enumerate(zip(runs, spacings, strict=True)):
+        beside = [spacings[other] for other in (number - 1, number + 1) if 0 <= other < len(runs)]
+        multiple = spacing / max(beside, default=spacing)
+        if len(run) < 3 and (multiple > 4 or (multiple > 1.5 and abs(multiple - round(multiple)) < 0.1)):
+            raise DecompositionError(
+                f"{name!r} has a slice missing: there is a gap of {spacing:.4g} mm after z = "
+                f"{positions[run[0], 2]:.1f} mm, where the spacing is {max(beside):.4g} mm."
+            )
+    finest = min([spacing for run, spacing in zip(runs, spacings, strict=True) if len(run) > 1] or spacings)
+    return min(finest, float(gaps.mean()))
+
+
+def _rescale(header: Header) -> tuple[float, float]:
+    return float(header.get("RescaleSlope", 1)), float(header.get("RescaleIntercept", 0))
+
+
+def _fits_int16(header: Header) -> bool:
+    """Whole HU are held in half the memory; `hounsfield` keeps them within its range."""
+    return all(value.is_integer() for value in _rescale(header))
+
+
+class _PixelReader:
+    """Decodes frames, holding on to a compressed file's other frames."""
+
+    def __init__(self) -> None:
+        self._decoded: tuple[object, Array] = (None, np.empty(0))
+
+    def hounsfield(self, frame: Frame) -> Floats:
+        """Padding, and the largest value that the file can store, come back as `NO_DATA_HU`."""
+        header = frame.header
+        try:
+            stored = self._stored(frame)
+        except (RuntimeError, ValueError, KeyError, EOFError, AttributeError) as error:
+            raise DecompositionError(f"{frame.path} is truncated or damaged: its pixels cannot be decoded.") from error
+        slope, intercept = _rescale(header)
+        hu: Floats = stored * np.float32(slope)
+        hu += np.float32(intercept)
+        if (padding := header.get("PixelPaddingValue")) is not None:
+            signed = bool(header.get("PixelRepresentation"))
+            ends = np.array([padding, header.get("PixelPaddingRangeLimit", padding)]).astype("i2" if signed else "u2")
+            if ends.max() * slope + intercept < -1000:
+                np.putmask(hu, (stored >= ends.min()) & (stored <= ends.max()), NO_DATA_HU)
+        ceiling = 2 ** (int(header.get("BitsStored")) - int(header.get("PixelRepresentation"))) - 1
+        if hu.min() < -32768 or hu.max() >= min(ceiling * slope + intercept, 32767):
+            saturated = (stored >= ceiling) & (hu > 2000)
+            np.putmask(hu, saturated | (np.abs(hu) > 32767), NO_DATA_HU)
+        return hu
+
+    def _stored(self, frame: Frame) -> Array:
+        if not frame.header.dataset.file_meta.TransferSyntaxUID.is_compressed:
+            return pixel_array(frame.path, index=frame.index)
+        if self._decoded[0] != frame.path:
+            self._decoded = (frame.path, _decompress(frame))
+        stored: Array = self._decoded[1][frame.index]
+        return stored
+
+
+def _decompress(frame: Frame) -> Array:
+    """SimpleITK has every codec, where pydicom in Slicer lacks lossless JPEG.
+
+    It would apply one rescale to all frames, so it is handed a copy with the pixel attributes alone.
+    """
+    source = pydicom.dcmread(frame.path)
+    bare = source.group_dataset(0x0028)
+    for keyword in ("RescaleSlope", "RescaleIntercept"):
+        bare.pop(keyword, None)
+    bare.add(source["PixelData"])
+    bare.SOPClassUID, bare.SOPInstanceUID = MultiFrameGrayscaleWordSecondaryCaptureImageStorage, "2.25.1"
+    bare.file_meta = FileMetaDataset()
+    bare.file_meta.TransferSyntaxUID = source.file_meta.TransferSyntaxUID
+    with tempfile.TemporaryDirectory() as folder:
+        bare.save_as(Path(folder, "pixels.dcm"), enforce_file_format=True)
+        return sitk.GetArrayFromImage(sitk.ReadImage(Path(folder, "pixels.dcm"), imageIO="GDCMImageIO"))

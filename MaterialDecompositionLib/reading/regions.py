@@ -1,0 +1,80 @@
+"""Named regions on a volume's grid, and reading them from a segmentation file."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from ..core.arrays import Array, Mask
+from ..core.errors import DecompositionError
+from ..core.grid import Grid, voxels
+from .scan import read_volume
+
+NOWHERE = (slice(0, 0),) * 3
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+    box: tuple[slice, ...]
+    """By (slice, row, column). Only this part of the volume is looked at."""
+    mask: Mask
+
+    def values(self, volume: Array) -> Array:
+        return volume[self.box][self.mask]
+
+
+def read_regions(source: sitk.Image | str | PathLike[str], grid: Grid) -> list[Region]:
+    """From Slicer's .seg.nrrd, whose segments may overlap, or from a plain label map, on any grid."""
+    if not isinstance(source, sitk.Image):
+        if not Path(source).is_file():
+            raise DecompositionError(f"{source} does not exist.")
+        source = read_volume(Path(source))
+    if source.GetDimension() == 2:
+        source = sitk.JoinSeries(source)
+    if source.GetDimension() != 3:
+        raise DecompositionError("The segmentation is not a volume.")
+    own = Grid.of(source)
+    layers = voxels(source).reshape(*own.size[::-1], -1)
+    return [_region(name, layers[..., layer] == label, own, grid) for name, layer, label in _segments(source, layers)]
+
+
+def _segments(image: sitk.Image, layers: Array) -> list[tuple[str, int, int]]:
+    """Each segment's name, layer and label value."""
+    fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+    numbers = sorted(int(match[1]) for key in fields if (match := re.fullmatch(r"Segment(\d+)_Name", key)))
+    if not numbers:
+        labels = np.unique(layers)
+        if len(labels) > 1000 or labels.min() < 0 or (labels % 1).any():
+            raise DecompositionError("The segmentation is not a label map: it holds a range of values, like a scan.")
+        return [(f"label {int(label)}", 0, int(label)) for label in labels if label]
+    # Files from before Slicer 4.11 have a layer for each segment, and state neither layer nor label.
+    return [
+        (
+            fields[f"Segment{n}_Name"],
+            int(fields.get(f"Segment{n}_Layer", n if layers.shape[-1] > 1 else 0)),
+            int(fields.get(f"Segment{n}_LabelValue", 1)),
+        )
+        for n in numbers
+    ]
+
+
+def _region(name: str, mask: Mask, own: Grid, grid: Grid) -> Region:
+    for box in ndimage.find_objects(mask.view(np.uint8)):
+        ends = [(part.start - 0.5, part.stop - 0.5) for part in box[::-1]]
+        corners = grid.indices(own.points(np.array(list(itertools.product(*ends)))))
+        first = np.maximum(np.floor(corners.min(axis=0)), 0).astype(int)
+        end = np.minimum(np.ceil(corners.max(axis=0)) + 1, grid.size).astype(int)
+        if (end > first).all():
+            cropped = sitk.GetImageFromArray(mask[box].astype(np.uint8))
+            own.part(np.array([part.start for part in box[::-1]]), cropped.GetSize()).place(cropped)
+            resampled = grid.part(first, tuple((end - first).tolist())).resample(
+                cropped, interpolator=sitk.sitkNearestNeighbor
+            )
+            return Region(name, tuple(map(slice, first[::-1].tolist(), end[::-1].tolist())), voxels(resampled) > 0)
+    return Region(name, NOWHERE, np.zeros((0, 0, 0), bool))

@@ -1,0 +1,89 @@
+import csv
+
+import pytest
+
+from MaterialDecompositionLib.reading.dicom.classify import classify, classify_name
+from MaterialDecompositionLib.reading.dicom.header import Header
+from Testing.support.dicom import item
+
+
+def verdict(dataset):
+    found = classify(Header(dataset))
+    return str(found.energy or found.kind)
+
+
+def expected_of(name):
+    """Model-labelled, by the plain signs that each kind of name in the table has."""
+    energies = {"60 KEV": "60keV", "70keV": "70keV", "70_KEV": "70keV", "70KEV": "70keV", "70 keV": "70keV"}
+    energies |= {"50 keV": "50keV", "120keV": "120keV", "40keV": "40keV", "80keV": "80keV", "Plus_45": "45keV"}
+    energies |= {"A_100kV": "100kV", "B_Sn140kV": "Sn140kV"}
+    kinds = dict.fromkeys(("IODINE", "Iodine", "VNC", "Calcium Supp"), "material")
+    kinds |= dict.fromkeys(("MIP", "SCOUT", "511 keV"), "other") | dict.fromkeys(("F_0", " M_0"), "blend")
+    return next((meaning for sign, meaning in (kinds | energies).items() if sign in name), "unknown")
+
+
+def test_every_real_series_name_is_classified(real_data):
+    with (real_data / "tables" / "series-descriptions.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    found = {row["SeriesDescription"]: verdict(item(**row)) for row in rows}
+    assert found == {name: expected_of(name) for name in found}
+    assert len(found) > 90
+
+
+def with_private(tag, value, vr="DS", **tags):
+    dataset = item(**tags)
+    dataset.add_new(tag, vr, value)
+    return dataset
+
+
+def acquisition(*details, **sequences):
+    return [item(CTXRayDetailsSequence=list(details), **sequences)]
+
+
+BINS = {
+    "MultienergyCTXRayDetectorSequence": [
+        item(XRayDetectorIndex=number, NominalMinEnergy=start, NominalMaxEnergy=end)
+        for number, (start, end) in enumerate([(25, 65), (65, 140)], 1)
+    ],
+    "MultienergyCTPathSequence": [item(MultienergyCTPathIndex=n, ReferencedXRayDetectorIndex=n) for n in (1, 2)],
+}
+
+
+@pytest.mark.parametrize(
+    ("dataset", "expected"),
+    [
+        (item(KVP=80), "80kV"),
+        (item(KVP=150), "unknown"),
+        (item(KVP=150, FilterType="SN_DE"), "Sn150kV"),
+        (item(KVP=90, FilterType="SN_DE"), "90kV"),
+        (item(KVP=100, FilterMaterial="TIN"), "Sn100kV"),
+        (item(KVP=80, SeriesDescription="Iodine phantom"), "80kV"),
+        (item(KVP=100, SeriesDescription="Monoenergetic Plus 45", ImageComments="E = 70 keV"), "70keV"),
+        (item(KVP=140, SeriesDescription="Mono"), "unknown"),
+        (item(KVP=140, ImageType=["DERIVED", "PRIMARY", "AXIAL", "VMI"]), "unknown"),
+        (with_private(0x00531075, 55, KVP=140, Manufacturer="GE MEDICAL SYSTEMS"), "55keV"),
+        (with_private(0x01F710CB, b"90", "UN", KVP=120, Manufacturer="Philips"), "90keV"),
+        (with_private(0x01F710CB, 70, Manufacturer="Philips", SeriesDescription="Iodine no Water"), "material"),
+        (item(MultienergyCTCharacteristicsSequence=[item(MonoenergeticEnergyEquivalent=65.0)]), "65keV"),
+        (item(MultienergyCTAcquisitionSequence=acquisition(item(KVP=140, FilterMaterial="TIN"))), "Sn140kV"),
+        (item(MultienergyCTAcquisitionSequence=acquisition(item(KVP=80), item(KVP=140))), "unknown"),
+        (
+            item(MultienergyCTAcquisitionSequence=acquisition(item(KVP=140, ReferencedPathIndex=2), **BINS)),
+            "140kV[65-140]",
+        ),
+        (
+            item(MultienergyCTAcquisitionSequence=acquisition(item(KVP=140, ReferencedPathIndex=[1, 2]), **BINS)),
+            "unknown",
+        ),
+        (item(SeriesDescription="70 keV", ImageType=["DERIVED", "PRIMARY", "AXIAL", "MAT_REMOVED"]), "material"),
+        (item(KVP=120, RescaleType="Z_EFF"), "material"),
+        (item(KVP=120, ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"]), "other"),
+        (item(Modality="MR"), "other"),
+    ],
+)
+def test_headers_are_weighed_in_the_right_order(dataset, expected):
+    assert verdict(dataset) == expected
+
+
+def test_a_long_node_name_is_read_whole():
+    assert classify_name("VNC " + "of a study with a very long name " * 3 + "70 keV").kind == "material"

@@ -1,0 +1,66 @@
+"""The shipped weights' accuracy, on simulated scans and on the one real pair."""
+
+import re
+
+import pytest
+import SimpleITK as sitk
+
+from MaterialDecompositionLib.methods.table import METHODS
+from MaterialDecompositionLib.research.evaluation.scans import Scans
+from MaterialDecompositionLib.research.evaluation.targets import NOISE_INSERTS, targets
+from MaterialDecompositionLib.simulation.phantoms import PAPER_TEST_INSERTS
+from Testing.support.painted import mean
+from Testing.support.paths import DATA
+
+
+@pytest.fixture(scope="module")
+def scans():
+    return Scans(5, DATA if DATA.is_dir() else None)
+
+
+def test_at_routine_dose_ls_md_has_the_papers_noise(scans):
+    assert scans.inserts["photon-counting", 13].sd("ls-md", "water") == pytest.approx(4, abs=0.4)
+
+
+@pytest.mark.parametrize("scanner", ["photon-counting", "dual-source"])
+@pytest.mark.parametrize("dose_mgy", [7, 13])
+@pytest.mark.parametrize(
+    ("method", "most_error", "least_removed"),
+    [("incept-net", 0.5, 0.88), ("u-net", 0.66, 0.88), ("tv-md", 1.33, 0.8), ("ls-md", 1.57, 0)],
+)
+def test_each_method_is_at_least_as_good_as_in_the_paper(scans, scanner, dose_mgy, method, most_error, least_removed):
+    trial = scans.inserts[scanner, dose_mgy]
+    assert trial.mae(method, PAPER_TEST_INSERTS) <= most_error
+    assert trial.noise_removed(method, NOISE_INSERTS) >= least_removed
+
+
+def test_context_net_meets_its_targets(scans):
+    assert {one.name: one.values for one in targets(scans, "context-net") if not one.is_met} == {}
+
+
+@pytest.mark.parametrize("method", [None, *list(METHODS)[1:]])
+def test_the_real_philips_water_is_water(real_data, tmp_path, command, method):
+    files = [real_data / "philips-iqon-monoenergetic" / f"{kev}.dcm" for kev in (50, 150)]
+    assert "50keV and 150keV" in command(
+        "decompose", *files, "--out", tmp_path, *(["--method", method] if method else [])
+    )
+    maps = {path.stem: sitk.ReadImage(path) for path in tmp_path.glob("*.nrrd")}
+    for name, (expected, tolerance) in {
+        "iodine": (0, 0.3),
+        "ha": (0, 10),
+        "soft-tissue": (1000, 15),
+        "valid": (1, 0),
+    }.items():
+        assert mean(maps[name], (256, 256), 40) == pytest.approx(expected, abs=tolerance)
+    if method is None or METHODS[method].is_network:
+        assert mean(maps["valid"], (367, 260), 12) == 0, "The Teflon pin must be marked."
+
+
+def test_the_report_holds_every_figure_and_needs_no_other_file(tmp_path, command):
+    tables = command("evaluate", "--out", tmp_path / "report.html", "--slices", 1, "--ablation-steps", 2)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert {
+        int(number) for pair in re.findall(r"Figures? (\d+)(?: and (\d+))?", page) for number in pair if number
+    } == set(range(3, 13))
+    assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))
+    assert "| Incept-net |" in tables
