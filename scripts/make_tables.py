@@ -24,6 +24,7 @@ COMPOUNDS = {
     "tin": "Sn",
     "gos": "Gd2O2S",
     "cdte": "CdTe",
+    "gold": "Au",
 }
 # Per cent by mass, from ICRU Report 44.
 TISSUES = {

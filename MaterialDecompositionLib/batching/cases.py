@@ -1,5 +1,7 @@
 """What a batch is asked to do."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -28,7 +30,7 @@ def cases_from(studies: Iterable[Case | PathText], segmentations: PathText | Non
         raise DecompositionError("Give the studies as a list, even if there is only one.")
     if segmentations is not None and not Path(segmentations).is_dir():
         raise DecompositionError(f"{segmentations} is not a folder of segmentations.")
-    cases = [study if isinstance(study, Case) else _case(Path(study).resolve(), segmentations) for study in studies]
+    cases = [study if isinstance(study, Case) else _case(as_given(study), segmentations) for study in studies]
     for name, count in Counter(case.name.casefold() for case in cases).items():
         if count > 1:
             raise DecompositionError(f"{count} cases are named {name!r}, and their results would share a folder.")
@@ -37,13 +39,20 @@ def cases_from(studies: Iterable[Case | PathText], segmentations: PathText | Non
     return cases
 
 
+def as_given(path: PathText) -> Path:
+    """An absolute path that keeps the names of links, since what they point to may be named after the patient."""
+    return Path(os.path.normpath(Path(path).absolute())) if Path(path).name in ("", "..") else Path(path).absolute()
+
+
 def _case(folder: Path, segmentations: PathText | None) -> Case:
     """A folder of DICOM, or one with two volumes named low and high."""
     low, high = (_volume(folder, stem) for stem in ("low", "high"))
     segmentation = None
     if segmentations is not None:
         segmentation = _volume(Path(segmentations), f"{folder.name}.seg") or _volume(Path(segmentations), folder.name)
-    return Case(folder.name, low, high, segmentation) if low and high else Case(folder.name, folder, None, segmentation)
+    # Bytes of a name that are not UTF-8 are spelled as in a URL.
+    name = re.sub("[\udc80-\udcff]", lambda byte: f"%{os.fsencode(byte[0])[0]:02X}", folder.name)
+    return Case(name, low, high, segmentation) if low and high else Case(name, folder, None, segmentation)
 
 
 def _volume(folder: Path, stem: str) -> Path | None:

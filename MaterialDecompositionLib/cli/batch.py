@@ -19,7 +19,8 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..batching.run import TABLE_FILE, batch
+    from ..batching.run import batch
+    from ..batching.table import TABLE_FILE
 
     outcomes = batch(**{name: value for name, value in vars(options).items() if name != "run"})
     print(f"Wrote {options.out / TABLE_FILE}")

@@ -3,13 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .options import add_energies, add_out, add_phantom
+from .options import add_energies, add_out, add_phantom, add_same_object
 
 
 def add_options(parser: ArgumentParser) -> None:
     add_phantom(parser)
     add_out(parser, "FILE", "the calibration, as JSON")
     add_energies(parser, or_calibration=False)
+    add_same_object(parser)
     parser.add_argument(
         "--plot", type=Path, metavar="FILE", help="also write the fit and its residuals as an HTML page"
     )
@@ -17,15 +18,19 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..core.atomic import require_free
+    from ..core.atomic import require_free, require_not_inputs
     from ..pair.calibration_store import remember
     from ..phantom.calibrate import PhantomScan
     from ..phantom.report import add_fit
     from ..reporting.page import Page
 
+    outputs = [path for path in (options.out, options.plot) if path]
     if not options.overwrite:
-        require_free(filter(None, (options.out, options.plot)))
-    scan = PhantomScan.read(options.low, options.high, options.inserts, options.energies)
+        require_free(outputs)
+    scan = PhantomScan.read(
+        options.low, options.high, options.inserts, options.energies, same_object=options.same_object
+    )
+    require_not_inputs(outputs, [*scan.pair.files, options.inserts])
     fit = scan.fit()
     print(fit.describe())
     for name in scan.ignored:

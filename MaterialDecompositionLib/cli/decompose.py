@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..core.errors import DecompositionError
-from .options import add_decomposition, add_out
+from .options import add_decomposition, add_out, add_same_object
 from .progress import slice_progress
 
 
@@ -16,6 +16,7 @@ def add_options(parser: ArgumentParser) -> None:
     add_out(parser, "DIR", "where the maps go")
     add_decomposition(parser)
     parser.add_argument("--series", type=numbers, metavar="LOW,HIGH", help="a study's series, as inspect numbers them")
+    add_same_object(parser)
     parser.add_argument("--vnc", action="store_true", help="also write a virtual non-contrast image")
     parser.add_argument("--kev", type=float, action="append", default=[], help="also write this monoenergetic image")
 
@@ -27,18 +28,21 @@ def numbers(text: str) -> tuple[int, int]:
 
 def run(options: Namespace) -> None:
     from ..decomposition.job import Job
-    from ..export.files import require_no_results, require_source
+    from ..export.files import require_source, require_writable
     from ..motion.alignment import describe_alignment
+    from ..pair.prepared import read_pair
     from ..physics.energy import Monoenergetic
     from ..reading.dicom.study import Study
 
-    if not options.overwrite:
-        require_no_results(options.out)
+    named = [value for name, value in vars(options).items() if isinstance(value, Path) and name != "out"]
+    require_writable(options.out, overwrite=options.overwrite, inputs=named)
     for kev in options.kev:
         Monoenergetic(kev)
     if options.series and options.high:
         raise DecompositionError("--series picks from a study folder, so give that alone.")
     low, high = Study.scan(options.low).pick(*options.series) if options.series else (options.low, options.high)
+    if options.same_object:
+        low, high = read_pair(low, high, same_object=True)
     job = Job(
         low,
         high,
@@ -48,6 +52,7 @@ def run(options: Namespace) -> None:
         weights=options.weights,
     )
     require_source(options.format, job.pair.low.series)
+    require_writable(options.out, overwrite=options.overwrite, inputs=job.pair.files)
     maps = job.run(slice_progress)
     maps.save(options.out, format=options.format, vnc=options.vnc, kev=options.kev, overwrite=options.overwrite)
     print(f"Method: {job.loaded.method.label}\nCalibration: {maps.calibration.describe()}")

@@ -2,13 +2,17 @@
 
 import argparse
 import io
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from ..core.errors import DecompositionError
+from ..core.errors import DecompositionError, explain
 from ..core.version import VERSION
 from . import adapt, batch, calibrate, decompose, demo, evaluate, inspect, train
+from .wording import wording_for
 
 _COMMANDS = (decompose, inspect, batch, calibrate, adapt, evaluate, train, demo)
 
@@ -30,12 +34,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _tidy_on_termination():
             # Real files bend the standard in many harmless ways.
             warnings.filterwarnings("ignore", module="pydicom")
             options.run(options)
     except (DecompositionError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {explain(error, wording_for(options))}", file=sys.stderr)
         return 1
     except MemoryError:
         print("error: There is not enough memory for this volume; crop it.", file=sys.stderr)
@@ -43,3 +47,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+@contextmanager
+def _tidy_on_termination() -> Iterator[None]:
+    """Turn a scheduler's SIGTERM into an exit that unwinds, so that drafts are removed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

@@ -30,6 +30,14 @@ def add_energies(parser: ArgumentParser, *, or_calibration: bool = True) -> None
         group.add_argument("--calibration", type=Path, metavar="FILE", help="a file made by calibrate")
 
 
+def add_same_object(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--same-object",
+        action="store_true",
+        help="the two scans show one phantom, although their patient IDs or dates differ",
+    )
+
+
 def add_decomposition(parser: ArgumentParser) -> None:
     parser.add_argument("--method", choices=METHODS, help=f"default: {DEFAULT_METHOD}")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="a file made by adapt or train")

@@ -1,5 +1,6 @@
 """Outputs that appear whole or not at all."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -7,15 +8,28 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from .errors import DecompositionError
+from .errors import AlreadyExistsError, DecompositionError
 
 DRAFT_PREFIX = ".unfinished-"
 
 
 def require_free(paths: Iterable[Path]) -> None:
+    """Refuse if anything, even a broken link, has one of these names."""
     for path in paths:
-        if path.exists():
-            raise DecompositionError(f"{path} already exists; choose another place, or ask to overwrite it.")
+        if os.path.lexists(path):
+            raise AlreadyExistsError(f"{path} already exists")
+
+
+def require_not_inputs(replaced: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to replace a file or folder that is, or holds, an input, under whatever name it was given."""
+    existing = [(path, path.stat()) for path in replaced if path.exists()]
+    if not existing:
+        return
+    resolved = [path.resolve() for path in inputs]
+    used = [place.stat() for place in {place for path in resolved for place in (path, *path.parents)} if place.exists()]
+    for path, status in existing:
+        if any(os.path.samestat(status, other) for other in used):
+            raise DecompositionError(f"Overwriting would remove {path}, which is an input; choose another place.")
 
 
 @contextmanager
@@ -50,14 +64,23 @@ def new_entries(folder: Path, *, replacing: Iterable[str], overwrite: bool = Fal
         if not folder.exists():
             new.rename(folder)
             return
-        require_free(
-            path for new_path in new.iterdir() if (path := folder / new_path.name) not in earlier or not overwrite
-        )
+        if not overwrite:
+            require_free(earlier)
+        require_not_foreign([folder / path.name for path in new.iterdir()], earlier)
         old.mkdir()
         _move_all(
             [(path, old / path.name) for path in earlier if path.exists()]
             + [(path, folder / path.name) for path in sorted(new.iterdir())]
         )
+
+
+def require_not_foreign(targets: Iterable[Path], earlier: list[Path]) -> None:
+    """Refuse a name that is taken by something other than the earlier result, which no option overwrites."""
+    for path in targets:
+        if os.path.lexists(path) and path not in earlier:
+            raise DecompositionError(
+                f"{path} already exists, and is not part of an earlier result; move it, or choose another place."
+            )
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

@@ -1,9 +1,103 @@
 """The errors that users are meant to read."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
 
 class DecompositionError(ValueError):
     """The input or the request cannot give a right result. The message is one sentence that says why."""
 
 
-class UnknownEnergiesError(DecompositionError):
-    """The images do not state their energies, so the user has to."""
+@dataclass(frozen=True)
+class Choice:
+    """A (low, high) pair that the user may choose: two series' numbers, or two energies."""
+
+    low: int | str
+    high: int | str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Advice:
+    """How one interface tells its user what to do."""
+
+    text: str
+    choice: str = "{low} with {high}"
+    """The template for one choice."""
+
+
+class ChoiceError(DecompositionError):
+    """A refusal that the user can settle. `problem` and `choices` are data, which each interface words its own way.
+
+    The message is worded for Python.
+    """
+
+    advice = Advice("")
+    choices_are = "the choices are"
+
+    def __init__(self, problem: str, choices: Sequence[Choice] = ()) -> None:
+        super().__init__(problem)
+        self.problem, self.choices = problem, tuple(choices)
+
+    def __str__(self) -> str:
+        return self.worded(self.advice)
+
+    def worded(self, advice: Advice) -> str:
+        """One sentence with the problem, the advice and the choices."""
+        parts = [self.problem, advice.text]
+        if self.choices:
+            listed = (
+                advice.choice.format(low=choice.low, high=choice.high)
+                + (f" ({choice.description})" if choice.description else "")
+                for choice in self.choices
+            )
+            parts.append(f"{self.choices_are} {' or '.join(listed)}")
+        return "; ".join(filter(None, parts)) + "."
+
+
+class UnknownEnergiesError(ChoiceError):
+    """The headers do not settle the energies, so the user has to. The choices are those that they leave open."""
+
+    advice = Advice("give energies=('80kV', '140kV') or the like, or a calibration", "('{low}', '{high}')")
+    choices_are = "the headers allow"
+
+
+class WrongEnergiesError(ChoiceError):
+    """The pixels contradict the energies. The choices are common pairs that would fit them."""
+
+    advice = Advice("check the two images, and give their true energies or a calibration", "('{low}', '{high}')")
+    choices_are = "the pixels would fit"
+
+
+class UnpairedError(ChoiceError):
+    """A study has no pair that is safe to use unasked, or several. The choices are series' numbers."""
+
+    advice = Advice("name two of the series that Study.scan(folder).describe() lists", "study.pick({low}, {high})")
+
+
+class UnlabelledSeriesError(UnknownEnergiesError):
+    """A study's series state no energies, so the user has to name both the series and their energies."""
+
+    advice = Advice("name two with Study.scan(folder).pick(low, high), and give their energies")
+
+
+class DifferentObjectsError(ChoiceError):
+    """The headers show two patients or two occasions, which is harmless only for a phantom."""
+
+    advice = Advice("if they show one phantom, pass same_object=True")
+
+
+class AlreadyExistsError(ChoiceError):
+    """Something that could be overwritten is in the way."""
+
+    advice = Advice("choose another place, or pass overwrite=True")
+
+
+Wording = Mapping[type[ChoiceError], Advice]
+
+
+def explain(error: BaseException, wording: Wording) -> str:
+    """The error's sentence in an interface's own words. A kind that the interface has no advice for gets none."""
+    if not isinstance(error, ChoiceError):
+        return str(error) or type(error).__name__
+    return error.worded(next((wording[kind] for kind in type(error).__mro__ if kind in wording), Advice("")))

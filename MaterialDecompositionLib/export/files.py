@@ -2,39 +2,34 @@
 
 import gzip
 import json
-import re
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import SimpleITK as sitk
 
-from ..core.atomic import new_entries, require_free
+from ..core.atomic import new_entries, require_free, require_not_foreign, require_not_inputs
 from ..core.errors import DecompositionError
 from ..core.grid import Grid, voxels
 from ..core.parallel import in_parallel
-from ..core.quantities import RESULTS, VIRTUAL_NON_CONTRAST, Quantity
+from ..core.quantities import Quantity
 from ..reading.dicom.series import Series
+from ..reading.paths import itk_path
 from .formats import FORMATS, require_format
-
-PROVENANCE_FILE = "provenance.json"
+from .record import PROVENANCE_FILE, own_entries, write_record
 
 _NIFTI_HEADER_BYTES = 352
-_STEMS = "|".join(quantity.file_stem for quantity in (*RESULTS, VIRTUAL_NON_CONTRAST))
-_RESULT_NAME = re.compile(rf"({_STEMS}|mono-[\d.]+kev)(\.nrrd|\.nii\.gz)?")
 
 
-def earlier_results(folder: Path) -> list[str]:
-    """The names in a folder that a result of any format uses."""
-    found = [path.name for path in folder.glob("*") if _RESULT_NAME.fullmatch(path.name)]
-    if not (folder / PROVENANCE_FILE).exists():
-        # Without our record beside it, a folder called "iodine" is somebody else's.
-        found = [name for name in found if not (folder / name).is_dir()]
-    return [*sorted(found), PROVENANCE_FILE]
-
-
-def require_no_results(folder: Path) -> None:
-    require_free(folder / name for name in earlier_results(folder))
+def require_writable(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> list[Path]:
+    """Refuse a folder in which a new result would cost the user anything. Returns the earlier result's entries."""
+    if not overwrite:
+        require_free([folder / PROVENANCE_FILE])
+    earlier = [folder / name for name in own_entries(folder)]
+    require_not_foreign([folder / PROVENANCE_FILE], earlier)
+    require_not_inputs(earlier, inputs)
+    return earlier
 
 
 def require_source(format: str, source: Series | None) -> None:
@@ -51,8 +46,13 @@ def write_results(
     *,
     format: str,
     overwrite: bool,
+    inputs: Iterable[Path] = (),
 ) -> None:
+    """Write all images or none. Overwriting removes what the earlier result records as its own, but no `inputs`."""
     require_source(format, source)
+    source_files = [frame.path for frame in source.frames] if source else []
+    earlier = require_writable(folder, overwrite=overwrite, inputs=[*inputs, *source_files])
+    require_not_foreign([folder / (quantity.file_stem + FORMATS[format]) for quantity in images], earlier)
 
     def write(numbered: tuple[int, Quantity]) -> None:
         number, quantity = numbered
@@ -71,10 +71,14 @@ def write_results(
 
             write_parametric_map(path, _unsheared(image, quantity), quantity, provenance, source, number)
 
-    with new_entries(folder, replacing=earlier_results(folder), overwrite=overwrite) as draft:
-        # highdicom holds three copies of a map while it writes one.
-        list(in_parallel(write, enumerate(images), 1 if format == "parametric-map" else None))
-        (draft / PROVENANCE_FILE).write_text(json.dumps(provenance, indent=2) + "\n", encoding="utf-8")
+    with new_entries(folder, replacing=[path.name for path in earlier], overwrite=overwrite) as draft:
+        try:
+            # highdicom holds three copies of a map while it writes one.
+            list(in_parallel(write, enumerate(images), 1 if format == "parametric-map" else None))
+        except OSError as error:
+            # pydicom puts a whole traceback into its message.
+            raise OSError(f"The maps could not be written to {folder}; the disk may be full.") from error
+        write_record(draft, provenance)
 
 
 def _write_file(path: Path, image: sitk.Image, quantity: Quantity, provenance: dict[str, Any]) -> None:
@@ -83,7 +87,7 @@ def _write_file(path: Path, image: sitk.Image, quantity: Quantity, provenance: d
     image.SetMetaData("ITK_FileNotes", f"{quantity.heading}, {provenance['method']}, {provenance['software']}"[:79])
     problem = OSError(f"{path.name} could not be written; the disk may be full.")
     try:
-        sitk.WriteImage(image, path)
+        sitk.WriteImage(image, itk_path(path))
     except RuntimeError as error:
         raise problem from error
     # ITK's writers do not all notice a full disk.

@@ -7,62 +7,55 @@ import numpy as np
 
 from ..core.errors import DecompositionError, UnknownEnergiesError
 from ..physics.calibration import Calibration
-from ..physics.energy import Energy, Monoenergetic, Tube, parse_energy
-from ..reading.dicom.study import Described
+from ..reading.dicom.acquisition import Described
 from ..reading.scan import Scan
 from .calibration_store import recall, scanner_name
+from .checks import block_means
+from .energies import Energies, allowed_energies, settle, stated_energies
+from .evidence import Evidence
 from .prepared import PreparedPair
 
-Energies = tuple[Energy, Energy]
 
+def resolve_energies(low: Described, high: Described, given: Sequence[str] | None) -> Energies | None:
+    """The pair's energies, or None if nothing states them. Where the headers leave them open, the pixels decide.
 
-def resolve_energies(low: Scan | Described, high: Scan | Described, given: Sequence[str] | None) -> Energies | None:
-    """The pair's energies. Those given may add to what the headers state, but not contradict it."""
-    stated = low.classification.energy, high.classification.energy
-    # One KVP on both images, or a KVP beside a keV, may be just the tube's setting under monoenergetic images.
-    same_tube = stated[0] == stated[1] and isinstance(stated[0], Tube)
-    beside_kev = {type(energy) for energy in stated} == {Tube, Monoenergetic}
-    if given is None:
-        return (stated[0], stated[1]) if stated[0] and stated[1] and not (same_tube or beside_kev) else None
-    if isinstance(given, str) or len(given) != 2:
-        raise DecompositionError(f"Two energies are needed, low then high, like 80kV,140kV; {given!r} was given.")
-    energies = parse_energy(given[0]), parse_energy(given[1])
-    if stated == energies[::-1] and stated != energies:
-        raise DecompositionError(
-            f"The volumes are swapped: the one given as low is {stated[0]}, the other {stated[1]}."
-        )
-    for name, header, energy in zip(("low", "high"), stated, energies, strict=True):
-        yields = same_tube or (beside_kev and isinstance(header, Tube) and isinstance(energy, Monoenergetic))
-        if header and not yields and not _refines(energy, header):
-            raise DecompositionError(f"The {name} volume's headers say {header}, which contradicts {energy}.")
-    return energies
+    Volumes whose pixels have not been read get the likeliest.
+    """
+    if given is not None:
+        return stated_energies(low, high, given, outrank_names=True)
+    allowed = allowed_energies(low, high)
+    if len(allowed) > 1 and isinstance(low, Scan) and isinstance(high, Scan):
+        pair = PreparedPair(low, high)
+        evidence = Evidence.of(block_means(pair.probes()))
+        return settle(allowed, evidence, lambda energies: for_body(_saved_or_physics(low, energies), pair))
+    return next(iter(allowed), None)
 
 
 def check_choice(
-    low: Scan | Described,
-    high: Scan | Described,
+    low: Described,
+    high: Described,
     calibration: Calibration | None,
     energies: Sequence[str] | None,
     *,
     adapted_with: Calibration | None = None,
 ) -> Calibration:
-    """Refuse what the headers alone show to be unusable. Returns the calibration before any allowance for size."""
+    """Refuse what the headers show to be unusable. Returns the calibration before any allowance for size."""
     if calibration is not None and energies is not None:
         raise DecompositionError("Give either energies or a calibration, not both.")
     if adapted_with:
         _require_as_adapted(adapted_with, calibration, resolve_energies(low, high, energies) if energies else None)
         calibration = adapted_with
-    known = resolve_energies(low, high, calibration.energies if calibration else energies)
     if calibration is None:
+        known = resolve_energies(low, high, energies)
         if known is None:
-            raise UnknownEnergiesError(
-                "The images do not state their two energies, so give those (like 80kV,140kV) or a calibration."
-            )
-        calibration = recall(scanner_name(low.header), (str(known[0]), str(known[1]))) or Calibration.for_energies(
-            *known
-        )
-    elif known and not calibration.energies:
-        require_near(calibration, Calibration.for_energies(*known))
+            raise UnknownEnergiesError("The images do not state their two energies")
+        calibration = _saved_or_physics(low, known)
+    elif calibration.energies:
+        # A file may be one for another protocol, so it does not outrank a name as the user's own word does.
+        stated_energies(low, high, calibration.energies, outrank_names=bool(energies))
+    elif allowed := allowed_energies(low, high):
+        expected = [Calibration.for_energies(*pair) for pair in allowed]
+        require_near(calibration, min(expected, key=lambda one: abs(one.iodine_ratio - calibration.iodine_ratio)))
     calibration.require_separable()
     return calibration
 
@@ -89,11 +82,8 @@ def _require_as_adapted(adapted_with: Calibration, calibration: Calibration | No
         )
 
 
-def _refines(given: Energy, stated: Energy) -> bool:
-    """Headers often leave out a tin filter or the bins."""
-    if isinstance(given, Monoenergetic) or isinstance(stated, Monoenergetic):
-        return given == stated
-    return given.kv == stated.kv and given.tin >= stated.tin and stated.bin_kev in (None, given.bin_kev)
+def _saved_or_physics(low: Described, energies: Energies) -> Calibration:
+    return recall(scanner_name(low.header), (str(energies[0]), str(energies[1]))) or Calibration.for_energies(*energies)
 
 
 def require_near(calibration: Calibration, expected: Calibration) -> None:

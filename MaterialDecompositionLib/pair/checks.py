@@ -3,11 +3,20 @@
 import numpy as np
 
 from ..core.arrays import Array, Floats
-from ..core.errors import DecompositionError
+from ..core.errors import Choice, DecompositionError, WrongEnergiesError
 from ..core.filters import block_mean
 from ..core.grid import probe_indices
-from ..physics.calibration import Calibration
+from ..physics.calibration import ADULT_DIAMETER_MM, Calibration
 from ..reading.coverage import out_of_range
+from .evidence import Evidence
+
+_COMMON_ENERGIES = (
+    *(("100kV", "140kV"), ("80kV", "140kV"), ("100kV", "Sn140kV"), ("80kV", "Sn140kV"), ("100kV", "Sn150kV")),
+    *(("90kV", "Sn150kV"), ("80kV", "Sn150kV"), ("70kV", "Sn150kV"), ("140kV[25-65]", "140kV[65-140]")),
+    *(("40keV", "70keV"), ("50keV", "70keV"), ("70keV", "100keV"), ("50keV", "100keV"), ("40keV", "100keV")),
+    *(("70keV", "140keV"), ("50keV", "150keV"), ("40keV", "140keV")),
+)
+_MOST_SUGGESTIONS = 3
 
 
 def require_hounsfield(volume: Array, name: str) -> None:
@@ -43,8 +52,8 @@ def require_distinct(low: Array, high: Array) -> None:
 
 def require_plausible(probes: Floats, calibration: Calibration) -> None:
     """Judge some slices, as (energy, slice, row, column) with NaN for no data, by what materials can look like."""
-    block = 4 if min(probes.shape[2:]) >= 32 else 1
-    low, high = blocks = block_mean(probes, block).reshape(2, -1)
+    means = block_means(probes)
+    low, high = blocks = means.reshape(2, -1)
     measured = np.isfinite(blocks).all(axis=0) & ~out_of_range(blocks).any(axis=0)
     if not measured.any():
         raise DecompositionError("The low and high volumes hold no data in the same place.")
@@ -62,6 +71,25 @@ def require_plausible(probes: Floats, calibration: Calibration) -> None:
         raise DecompositionError(
             "The volumes look swapped: bone and iodine are brighter in the one given as high energy."
         )
+    evidence = Evidence.of(means)
+    if finding := evidence.contradiction(calibration):
+        energies = " and ".join(calibration.energies) if calibration.energies else "the calibration"
+        raise WrongEnergiesError(
+            f"The pixels contradict {energies}: they show {finding}", _fitting_energies(evidence, calibration)
+        )
+
+
+def block_means(probes: Floats) -> Floats:
+    """The slices with their noise averaged down, in blocks of a few millimetres at any usual matrix."""
+    across = min(probes.shape[2:])
+    return block_mean(probes, max(across // 128, 4) if across >= 32 else 1)
+
+
+def _fitting_energies(evidence: Evidence, refused: Calibration) -> list[Choice]:
+    diameter_mm = refused.diameter_mm or ADULT_DIAMETER_MM
+    common = {pair: Calibration.for_energies(*pair, diameter_mm=diameter_mm) for pair in _COMMON_ENERGIES}
+    misfits = {pair: evidence.misfit(one) or 0 for pair, one in common.items() if not evidence.contradiction(one)}
+    return [Choice(*pair) for pair in sorted(misfits, key=misfits.__getitem__)[:_MOST_SUGGESTIONS]]
 
 
 def _sample(volume: Array) -> Floats:

@@ -1,8 +1,10 @@
 """Two volumes, checked and on one grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +16,13 @@ from ..motion.misalignment import finest_block_px, measure
 from ..physics.energy import shares_exposure
 from ..physics.materials import AIR_HU
 from ..reading.coverage import lacks_data, marked
-from ..reading.dicom.study import Study, same_patient
+from ..reading.dicom.acquisition import require_one_acquisition
+from ..reading.dicom.study import Study
 from ..reading.scan import Scan, Source, read_scan
 from . import checks
 from .body_size import BodySize, body_size
 from .layout import Layout
+from .spectral_data import clipping_limits, copied
 
 
 @dataclass(frozen=True)
@@ -28,15 +32,19 @@ class PairSlice:
     lacking: Mask
 
 
-def read_pair(low: Source, high: Source | None = None) -> tuple[Scan, Scan]:
-    """`low` alone is a study folder, in which the pair is found."""
+def read_pair(low: Source, high: Source | None = None, *, same_object: bool = False) -> tuple[Scan, Scan]:
+    """Read two volumes of one acquisition. `low` alone is a study folder, in which the pair is found.
+
+    `same_object` says that the two show one phantom, although their patient IDs or dates differ.
+    """
     if high is None:
         if not isinstance(low, str | PathLike):
             raise DecompositionError("Give a low and a high volume, or the path of a study folder.")
         low, high = Study.scan(low).only_pair()
     first, second = read_scan(low), read_scan(high)
-    if not same_patient(first.header, second.header):
-        raise DecompositionError("The two series belong to different patients.")
+    if same_object:
+        first, second = replace(first, same_object=True), replace(second, same_object=True)
+    require_one_acquisition(first, second, same_object=first.same_object and second.same_object)
     checks.require_hounsfield(voxels(first.image), "low")
     checks.require_hounsfield(voxels(second.image), "high")
     checks.require_one_scale(voxels(first.image), voxels(second.image))
@@ -53,10 +61,26 @@ class PreparedPair:
         energy = low.classification.energy
         self.alignment = align(low.image, high.image, one_exposure=energy is not None and shares_exposure(energy))
         self._volumes = [self.layout.slices(voxels(image)) for image in (low.image, self.alignment.high)]
+        self._limits = clipping_limits(voxels(low.image), voxels(high.image))
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that the two volumes were read from."""
+        return self.low.files + self.high.files
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The pair's entries in a result's provenance."""
+        return {"alignment": self.alignment.record, "same_object": self.low.same_object}
 
     def slice(self, index: int) -> PairSlice:
         hu = np.stack([volume[index] for volume in self._volumes], dtype=np.float32)
         lacking = lacks_data(*hu)
+        if (copy := copied(*hu)) is not None:
+            lacking |= copy
+        for image, (floor, ceiling) in zip(hu, self._limits, strict=True):
+            if np.isfinite([floor, ceiling]).any():
+                lacking |= (image <= floor) | (image >= ceiling)
         if lacking.any():
             for image in hu:
                 np.putmask(image, lacking, AIR_HU)

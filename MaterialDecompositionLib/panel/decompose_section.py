@@ -11,14 +11,16 @@ from ..methods.loading import method_of
 from ..methods.table import METHODS, has_torch
 from ..networks.stored import Weights
 from ..pair.calibrating import check_choice
+from ..pair.energies import allowed_energies
 from ..physics.calibration import Calibration
-from ..reading.dicom.study import same_patient
+from ..reading.dicom.acquisition import require_one_acquisition
 from ..scene.decomposing import decomposing
 from ..scene.inputs import LoadedVolume, propose
 from ..scene.result import Result
 from ..scene.sample import adding_sample
 from ..scene.steps import Steps
 from ..scene.views import show_maps
+from .runner import explain
 from .section import Section, offer
 from .torch_offer import require_torch
 
@@ -50,8 +52,8 @@ class DecomposeSection(Section):
             (ui.highSelector, ui.highEnergyEdit, settings.high, settings.high_energy),
         ):
             selector.setCurrentNode(node)
-            found = LoadedVolume.of(node).classification.energy if node else None
-            edit.placeholderText = str(found or "energy")
+            found = LoadedVolume.of(node).classification.candidates if node else ()
+            edit.placeholderText = " or ".join(map(str, found)) or "energy"
             edit.enabled = not settings.calibration
             if edit.text != typed:
                 edit.text = typed
@@ -77,7 +79,7 @@ class DecomposeSection(Section):
                 "The volumes do not state their energies. Enter them, like 80kV and Sn140kV, or 50keV.",
             )
         except DecompositionError as error:
-            found_text, obstacle = "", str(error)
+            found_text, obstacle = "", explain(error)
         ui.calibrationLabel.text = found_text
         ui.calibrationLabel.visible = bool(found_text)
         ui.decomposeButton.enabled = not obstacle
@@ -100,11 +102,12 @@ class DecomposeSection(Section):
             raise DecompositionError("Choose two different volumes.")
         low.require_usable()
         high.require_usable()
-        if not same_patient(low.header, high.header):
-            raise DecompositionError("The two volumes belong to different patients.")
+        require_one_acquisition(low, high)
         options = settings.options
         adapted_with = Weights.load(settings.weights, tensors=False).calibration if settings.weights else None
         calibration = check_choice(low, high, options["calibration"], options["energies"], adapted_with=adapted_with)
+        if not (options["calibration"] or options["energies"] or adapted_with) and len(allowed_energies(low, high)) > 1:
+            return "The headers leave the energies open. Enter them, or Decompose will see if the pixels settle them."
         if options["calibration"] or not calibration.diameter_mm:
             return f"Calibration: {calibration.describe()}."
         return (

@@ -6,16 +6,24 @@ from typing import Any
 
 import qt
 
-from ..core.errors import DecompositionError
+from ..core import errors
+from ..core.errors import Advice, DecompositionError, Wording
 from ..scene.steps import Steps
+
+_WORDING: Wording = {
+    errors.AlreadyExistsError: Advice("choose another place"),
+    errors.UnknownEnergiesError: Advice("enter them beside the volumes, like 80kV and Sn140kV, or 50keV"),
+    errors.WrongEnergiesError: Advice("check the two volumes, and enter their true energies beside them"),
+}
 
 
 def explain(error: Exception) -> str:
+    """The error as one sentence, with advice that can be followed in the panel."""
     if isinstance(error, MemoryError):
         return "There is not enough memory; close other volumes, or crop this one."
     if not isinstance(error, DecompositionError | OSError):
         logging.getLogger(__name__).error("Material Decomposition failed", exc_info=error)
-    return str(error) or type(error).__name__
+    return errors.explain(error, _WORDING)
 
 
 class Runner:

@@ -29,8 +29,16 @@ class PhantomScan:
     """The segments whose names are no insert's."""
 
     @classmethod
-    def read(cls, low: Source, high: Source, segmentation: Segmentation, energies: Sequence[str] | None = None) -> Self:
-        scans = read_pair(low, high)
+    def read(
+        cls,
+        low: Source,
+        high: Source,
+        segmentation: Segmentation,
+        energies: Sequence[str] | None = None,
+        *,
+        same_object: bool = False,
+    ) -> Self:
+        scans = read_pair(low, high, same_object=same_object)
         known = resolve_energies(*scans, energies)
         pair = PreparedPair(*scans)
         regions = segmentation if isinstance(segmentation, list) else read_regions(segmentation, pair.grid)
@@ -50,12 +58,17 @@ class PhantomScan:
 
 
 def calibrate(
-    low: Source, high: Source, inserts: Segmentation, *, energies: Sequence[str] | None = None
+    low: Source,
+    high: Source,
+    inserts: Segmentation,
+    *,
+    energies: Sequence[str] | None = None,
+    same_object: bool = False,
 ) -> Calibration:
     """Fit a calibration to segments named like "iodine 5", "HA 200", "calcium 100" and "water".
 
-    Refuses if an insert seems mislabelled.
+    Refuses if an insert seems mislabelled. `same_object` accepts two scans whose patient IDs or dates differ.
     """
-    fit = PhantomScan.read(low, high, inserts, energies).fit()
+    fit = PhantomScan.read(low, high, inserts, energies, same_object=same_object).fit()
     fit.require_no_suspects()
     return fit.calibration

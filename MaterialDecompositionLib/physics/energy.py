@@ -12,7 +12,7 @@ LOWEST_THRESHOLD_KEV = 10
 
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _MONOENERGETIC = re.compile(rf"{_NUMBER}kev")
-_TUBE = re.compile(rf"(sn)?{_NUMBER}kvp?(sn)?(?:\[{_NUMBER}[-\u2013]{_NUMBER}(?:kev)?\])?")
+_TUBE = re.compile(rf"(sn|au)?{_NUMBER}kvp?(sn)?(?:\[{_NUMBER}[-\u2013]{_NUMBER}(?:kev)?\])?")
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Tube:
     kv: float
     tin: bool = False
     bin_kev: Pair | None = None
+    gold: bool = False
+    """The low half of a split filter, whose high half is tin."""
 
     def __post_init__(self) -> None:
         _check_range(self.kv, KV_RANGE, "kV")
@@ -46,7 +48,7 @@ class Tube:
 
     def __str__(self) -> str:
         limits = f"[{self.bin_kev[0]:g}-{self.bin_kev[1]:g}]" if self.bin_kev else ""
-        return f"{'Sn' if self.tin else ''}{self.kv:g}kV{limits}"
+        return f"{'Au' if self.gold else ''}{'Sn' if self.tin else ''}{self.kv:g}kV{limits}"
 
 
 Energy = Monoenergetic | Tube
@@ -56,7 +58,7 @@ def parse_energy(text: str | Energy) -> Energy:
     """Read an energy as users type it.
 
     >>> parse_energy("sn 140 kVp")
-    Tube(kv=140.0, tin=True, bin_kev=None)
+    Tube(kv=140.0, tin=True, bin_kev=None, gold=False)
     """
     if isinstance(text, Energy):
         return text
@@ -65,8 +67,10 @@ def parse_energy(text: str | Energy) -> Energy:
         return Monoenergetic(float(match[1]))
     if match := _TUBE.fullmatch(compact):
         limits = (float(match[4]), float(match[5])) if match[4] else None
-        return Tube(float(match[2]), tin=bool(match[1] or match[3]), bin_kev=limits)
-    raise DecompositionError(f"{text!r} is not an energy; write it like 70keV, 100kV, Sn140kV or 140kV[25-65].")
+        return Tube(float(match[2]), tin="sn" in (match[1], match[3]), bin_kev=limits, gold=match[1] == "au")
+    raise DecompositionError(
+        f"{text!r} is not an energy; write it like 70keV, 100kV, Sn140kV, Au120kV or 140kV[25-65]."
+    )
 
 
 def shares_exposure(energy: Energy) -> bool:

@@ -17,6 +17,8 @@ from .scan import read_volume
 
 NOWHERE = (slice(0, 0),) * 3
 
+_MOST_SAMPLED_VOXELS = 100_000
+
 
 @dataclass(frozen=True)
 class Region:
@@ -24,6 +26,8 @@ class Region:
     box: tuple[slice, ...]
     """By (slice, row, column). Only this part of the volume is looked at."""
     mask: Mask
+    outside_share: float = 0.0
+    """The share of the segment that lies beyond the volume, and so is in none of its figures."""
 
     def values(self, volume: Array) -> Array:
         return volume[self.box][self.mask]
@@ -64,7 +68,21 @@ def _segments(image: sitk.Image, layers: Array) -> list[tuple[str, int, int]]:
     ]
 
 
+def outside_share(mask: Mask, own: Grid, grid: Grid) -> float:
+    """The share of a mask on the grid `own` that lies beyond `grid`."""
+
+    def beyond(indices: Array) -> Mask:
+        places = grid.indices(own.points(indices))
+        return ((places < -0.5) | (places >= np.array(grid.size) - 0.5)).any(axis=1)
+
+    if not beyond(own.indices(own.corners)).any() or not (inside := np.flatnonzero(mask)).size:
+        return 0.0
+    sample = inside[:: max(len(inside) // _MOST_SAMPLED_VOXELS, 1)]
+    return float(beyond(np.column_stack(np.unravel_index(sample, mask.shape)[::-1])).mean())
+
+
 def _region(name: str, mask: Mask, own: Grid, grid: Grid) -> Region:
+    outside = outside_share(mask, own, grid)
     for box in ndimage.find_objects(mask.view(np.uint8)):
         ends = [(part.start - 0.5, part.stop - 0.5) for part in box[::-1]]
         corners = grid.indices(own.points(np.array(list(itertools.product(*ends)))))
@@ -76,5 +94,6 @@ def _region(name: str, mask: Mask, own: Grid, grid: Grid) -> Region:
             resampled = grid.part(first, tuple((end - first).tolist())).resample(
                 cropped, interpolator=sitk.sitkNearestNeighbor
             )
-            return Region(name, tuple(map(slice, first[::-1].tolist(), end[::-1].tolist())), voxels(resampled) > 0)
-    return Region(name, NOWHERE, np.zeros((0, 0, 0), bool))
+            place = tuple(map(slice, first[::-1].tolist(), end[::-1].tolist()))
+            return Region(name, place, voxels(resampled) > 0, outside)
+    return Region(name, NOWHERE, np.zeros((0, 0, 0), bool), outside)

@@ -2,26 +2,30 @@
 
 import gzip
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
 import SimpleITK as sitk
-from pydicom import Dataset, config
-from pydicom.datadict import dictionary_VR, tag_for_keyword
-from pydicom.dataelem import DataElement
-from pydicom.misc import is_dicom
+from pydicom.datadict import tag_for_keyword
 
 from ..core.errors import DecompositionError
 from ..core.limits import require_room
 from .dicom.classify import Classification, classify
-from .dicom.header import Header
-from .dicom.series import Series, files_under, find_series
+from .dicom.files import looks_like_dicom
+from .dicom.header import Header, header_of
+from .dicom.series import Series, find_series
 from .dicom.stack import stack
+from .paths import files_under, itk_path
 
 # SimpleITK keeps these as text when it reads DICOM, and NRRD and MetaImage files carry them on.
-_CARRIED_TAGS = ("SeriesDescription", "ImageComments", "ImageType", "Modality", "FilterType", "RescaleType", "KVP")
+_CARRIED_TAGS = (
+    *("SeriesDescription", "ImageComments", "ImageType", "Modality", "RescaleType", "Manufacturer"),
+    *("KVP", "FilterType", "FilterMaterial", "ConvolutionKernel", "SliceThickness", "PatientID", "StudyDate"),
+    *("AcquisitionTime", "AcquisitionNumber", "ContrastBolusAgent"),
+)
+_OWN_QUANTITY = "MaterialDecomposition.Quantity"
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,29 @@ class Scan:
     image: sitk.Image
     classification: Classification
     series: Series | None = None
+    carried: Header = field(default_factory=lambda: header_of({}))
+    """The attributes of a volume that has no series."""
+    path: Path | None = None
+    """The volume file that it was read from."""
+    same_object: bool = False
+    """Whether the user has said that it and its partner show one phantom."""
 
     @property
     def header(self) -> Header:
-        return self.series.header if self.series else Header(Dataset())
+        return self.series.header if self.series else self.carried
+
+    @property
+    def headers(self) -> list[Header]:
+        return self.series.headers if self.series else [self.carried]
+
+    @property
+    def name(self) -> str:
+        return self.header.text("SeriesDescription")
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that it was read from."""
+        return [frame.path for frame in self.series.frames] if self.series else [self.path] if self.path else []
 
 
 Source: TypeAlias = Scan | Series | sitk.Image | str | PathLike[str]
@@ -46,20 +69,20 @@ def read_scan(source: Source) -> Scan:
         source.classification.require_usable(repr(source.name))
         return Scan(stack(source), source.classification, source)
     if isinstance(source, sitk.Image):
-        return _from_image(source, "The image")
+        return _from_image(source, None)
     if not isinstance(source, str | PathLike):
         raise DecompositionError(f"A volume is given as a path or a SimpleITK image, not as {type(source).__name__}.")
     path = Path(source)
     if not path.exists():
         raise DecompositionError(f"{path} does not exist.")
-    if path.is_dir() or is_dicom(path):
+    if path.is_dir() or looks_like_dicom(path):
         return read_scan(_only_series(path))
-    return _from_image(read_volume(path), str(path))
+    return _from_image(read_volume(path), path)
 
 
 def read_volume(path: Path) -> sitk.Image:
     reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
+    reader.SetFileName(itk_path(path))
     try:
         reader.ReadImageInformation()
     except RuntimeError as error:
@@ -98,14 +121,16 @@ def _only_series(path: Path) -> Series:
     return usable[0]
 
 
-def _from_image(image: sitk.Image, name: str) -> Scan:
-    dataset = Dataset()
+def _from_image(image: sitk.Image, path: Path | None) -> Scan:
+    name, texts = str(path or "The image"), {}
     for keyword in _CARRIED_TAGS:
         tag = tag_for_keyword(keyword) or 0
         if image.HasMetaDataKey(key := f"{tag >> 16:04x}|{tag & 0xFFFF:04x}"):
-            text = image.GetMetaData(key).strip()
-            dataset.add(DataElement(tag, dictionary_VR(tag), text, validation_mode=config.IGNORE))
-    classification = classify(Header(dataset))
+            texts[keyword] = image.GetMetaData(key).strip()
+    if image.HasMetaDataKey(_OWN_QUANTITY):
+        texts["SeriesDescription"] = image.GetMetaData(_OWN_QUANTITY)
+    header = header_of(texts)
+    classification = classify(header)
     classification.require_usable(name)
     if image.GetDimension() == 4 and image.GetSize()[3] == 1:
         image = image[:, :, :, 0]
@@ -113,4 +138,4 @@ def _from_image(image: sitk.Image, name: str) -> Scan:
         image = sitk.JoinSeries(image)
     if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
         raise DecompositionError(f"{name} has several values a voxel; give each energy as a volume of its own.")
-    return Scan(image, classification)
+    return Scan(image, classification, carried=header, path=path)

@@ -31,11 +31,13 @@ def exporting(result: Result, folder: str | PathLike[str], *, format: str, overw
     arrays = {quantity: slicer.util.arrayFromVolume(node) for quantity, node in volumes.items()}
     own_grid, provenance = grid_of(result.iodine), result.provenance
     files = source_files(result.low) if source and result.low.GetParentTransformNode() else []
+    stored = [node.GetStorageNode() for node in (result.low, result.high) if node]
+    inputs = [Path(storage.GetFileName()) for storage in stored if storage and storage.GetFileName()]
 
     def write() -> None:
         grid, order = _true_places(files, own_grid)
         images = {quantity: image_from(array[order], grid) for quantity, array in arrays.items()}
-        write_results(Path(folder), images, provenance, source, format=format, overwrite=overwrite)
+        write_results(Path(folder), images, provenance, source, format=format, overwrite=overwrite, inputs=inputs)
 
     yield from in_background(write)
 

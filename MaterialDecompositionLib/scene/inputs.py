@@ -7,15 +7,14 @@ from functools import lru_cache
 from pathlib import Path
 
 import slicer
-from pydicom import Dataset
 
 from ..core.errors import DecompositionError
 from ..core.grid import Grid, voxels
 from ..reading.dicom.classify import Classification, classify_name
-from ..reading.dicom.header import Header
+from ..reading.dicom.header import Header, header_of
+from ..reading.dicom.pairing import find_pairs
 from ..reading.dicom.series import Series, find_series
 from ..reading.dicom.stack import layout
-from ..reading.dicom.study import find_pairs
 from ..reading.scan import Scan, read_scan
 from .steps import Steps, in_background
 from .volumes import Node, add_volume, grid_of, image_from, put_beside
@@ -50,7 +49,16 @@ class LoadedVolume:
 
     @property
     def header(self) -> Header:
-        return self.sampled[0].header if self.sampled else Header(Dataset())
+        return self.sampled[0].header if self.sampled else header_of({"SeriesDescription": self.name})
+
+    @property
+    def headers(self) -> list[Header]:
+        return self.sampled[0].headers if self.sampled else [self.header]
+
+    @property
+    def slice_count(self) -> int:
+        voxel_data = self.node.GetImageData()
+        return voxel_data.GetDimensions()[2] if voxel_data else 0
 
     @property
     def is_interleaved(self) -> bool:
@@ -76,7 +84,8 @@ class LoadedVolume:
         self.require_usable()
         array, grid = slicer.util.arrayFromVolume(self.node), grid_of(self.node, seen_from=seen_from)
         classification, series = self.classification, next(iter(self.sampled), None)
-        return lambda: Scan(image_from(array, grid), classification, series)
+        header = self.header
+        return lambda: Scan(image_from(array, grid), classification, series, carried=header)
 
 
 def pair_reader(low: Node, high: Node) -> Callable[[], tuple[Scan, Scan]]:
@@ -121,7 +130,9 @@ def separating(low: Node, high: Node | None) -> Steps[tuple[Node, Node]]:
 
     def read() -> list[Scan]:
         pairs = find_pairs(find_series(files))
-        if len(pairs) != 1:
+        if len(pairs) > 1:
+            raise DecompositionError("The volume interleaves several phases; load the two energies of one of them.")
+        if not pairs:
             raise DecompositionError(
                 "The volume interleaves several series, but its headers do not state two energies."
             )

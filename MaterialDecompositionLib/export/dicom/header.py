@@ -2,14 +2,17 @@
 
 import copy
 import json
+import re
 from datetime import datetime
 from typing import Any
 
 from pydicom import Dataset
 from pydicom.uid import generate_uid
+from pydicom.valuerep import DA, TM
 
 from ...core.errors import DecompositionError
 from ...core.quantities import Quantity
+from ...reading.dicom.header import OWN_MANUFACTURER
 from ...reading.dicom.series import Series
 
 # Type 2 attributes, which must be present even when empty.
@@ -34,7 +37,7 @@ def derived_header(source: Series, quantity: Quantity, provenance: dict[str, Any
         )
     dataset.SpecificCharacterSet = "ISO_IR 192"
     for keyword in (*_REQUIRED, *_OPTIONAL):
-        value = header.get(keyword)
+        value = _conforming(keyword, header.get(keyword))
         if value is not None or keyword in _REQUIRED:
             setattr(dataset, keyword, str(value) if keyword.endswith("Name") and value else copy.deepcopy(value))
     if "BodyPartExamined" not in dataset:
@@ -46,7 +49,7 @@ def derived_header(source: Series, quantity: Quantity, provenance: dict[str, Any
     dataset.SeriesInstanceUID = generate_uid(prefix=None)
     dataset.SeriesNumber = _FIRST_SERIES_NUMBER + number
     dataset.SeriesDescription = f"{quantity.heading} {provenance['method']}"
-    dataset.Manufacturer = dataset.ManufacturerModelName = "MaterialDecomposition"
+    dataset.Manufacturer = dataset.ManufacturerModelName = OWN_MANUFACTURER
     dataset.SoftwareVersions = provenance["software"]
     dataset.DerivationDescription = f"{quantity.heading} by {provenance['method']}. Research use only."
     dataset.ImageComments = json.dumps(provenance)
@@ -54,6 +57,22 @@ def derived_header(source: Series, quantity: Quantity, provenance: dict[str, Any
     dataset.SeriesDate = dataset.ContentDate = now.strftime("%Y%m%d")
     dataset.SeriesTime = dataset.ContentTime = now.strftime("%H%M%S")
     return dataset
+
+
+def _conforming(keyword: str, value: Any) -> Any:
+    """The value as the standard allows it, or None. Anonymisers leave dates, times and sexes that it does not."""
+    if value is None:
+        return None
+    if keyword == "PatientSex":
+        return value if value in ("M", "F", "O") else None
+    try:
+        if keyword.endswith("Date"):
+            return str(DA(re.sub(r"[-./]", "", str(value))))
+        if keyword.endswith("Time"):
+            return str(TM(str(value).replace(":", "")))
+    except ValueError:
+        return None
+    return value
 
 
 def value_mapping(quantity: Quantity, *, slope: float, value_range: tuple[float, float]) -> Any:

@@ -32,7 +32,9 @@ def write_parametric_map(
     # It would also print a name that it finds unusual, so the real one is put in afterwards.
     reference.PatientName = None
     reference.SOPClassUID, reference.SOPInstanceUID = CTImageStorage, generate_uid(prefix=None)
-    reference.ImageOrientationPatient, reference.ImagePositionPatient = [1, 0, 0, 0, 1, 0], [0, 0, 0]
+    # Where the source lies at the maps' own positions, it would look there for frames to refer to.
+    reference.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
+    reference.ImagePositionPatient = [round(coordinate) + 1 for coordinate in np.max(positions, axis=0).tolist()]
     reference.Columns, reference.Rows = grid.size[:2]
     dataset = highdicom.pm.ParametricMap(
         [reference],

@@ -1,14 +1,14 @@
 """Says whether a series is an energy image, and at what energy. Everything that needs to know asks here."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from pydicom import DataElement, Dataset, config
-
 from ...core.errors import DecompositionError
-from ...physics.energy import Energy, Monoenergetic, Tube
-from .header import Header, as_text
+from ...physics.energy import Energy
+from .clues import Clue, kev_clues, tube_clues
+from .header import OWN_MANUFACTURER, Header, header_of
+from .names import Name
 
 Kind = Literal["energy", "unknown", "blend", "material", "other"]
 
@@ -17,8 +17,17 @@ Kind = Literal["energy", "unknown", "blend", "material", "other"]
 class Classification:
     kind: Kind
     """An "unknown" image may be an energy image, if the user says which."""
-    reason: str
+    reason: str = field(compare=False)
     energy: Energy | None = None
+    """The likeliest."""
+    rivals: tuple[Energy, ...] = ()
+    """Others that the headers allow, because their clues conflict or leave tin open."""
+    recorded: Energy | None = field(default=None, compare=False)
+    """What the scanner's own attributes say, as opposed to a name or a comment."""
+
+    @property
+    def candidates(self) -> tuple[Energy, ...]:
+        return (self.energy, *self.rivals) if self.energy else ()
 
     @property
     def usable(self) -> bool:
@@ -31,35 +40,27 @@ class Classification:
 
 UNSTATED = Classification("unknown", "no energy is stated")
 
-# These match names in lower case, with spaces for underscores.
-_MATERIAL = re.compile(
-    r"\b(vnc|vnca|vue|vni|virtual (non|un)|z ?eff|eff(ective)?[ .-]*(z|atomic)|electron density|rho\b|uric acid"
-    r"|calcium supp|pbv\b|mass conservation|soft-tissue map)"
-    r"|(iodine|water|calcium|hap?|fat) ?[( ](iodine|water|calcium|hap|fat)\b(?! (phantom|insert))"
-    r"|iodine (density|no water|map|overlay)|[mu]g ?/ ?(ml|cc|cm3)|\[hu\*\]"
-)
-_BLEND = re.compile(r"\b[fm] 0[. ,]\d+\b|\b(mixed|blend(ed)?)\b")
-_NOT_SLICES = re.compile(r"\b(scout|topogram|localizer|surview|mip|minip|dose (report|info))\b")
-_IODINE = re.compile(r"\biodine\b(?! (phantom|insert))")
-_KEV = re.compile(r"(?<![\d.])(\d{2,3}(?:\.\d+)?) ?kev")
-_MONOENERGETIC = re.compile(r"\bmono(?:energetic|chromatic|e)?(?:\b|(?=\d))(?: ?(?:plus|\+))? ?(\d{2,3}\b(?! ?kv))?")
-_KV = re.compile(r"(?:\b([ab]) )?(sn ?)?(?<![\d.])(\d{2,3}) ?kvp?(?: ?(sn)\b)?(?: ?\[(\d+)-(\d+)\])?")
-_TIN = re.compile(r"(?<![A-Z])(SN|TIN)(?![A-Z])")
-
 # Image Type's fourth value and Rescale Type (PS3.3 C.8.2.1.1.1 and C.11.1.1.2), with vendors' spellings.
 _MATERIAL_TYPES = re.compile(r"MAT_[A-Z]+|EFF_ATOMIC_NUM|ELECTRON_DENSITY|VALUE_BASED|\bVNC\b")
+_PROJECTION_TYPES = re.compile(r"(?<![A-Z])(MIP|MINIP|MIN_IP|MAX_IP|MAXIMUM|MINIMUM|VRT|SSD|PJN|PROJECTION)(?![A-Z])")
 _HU_RESCALE_TYPES = ("", "HU", "US", "HOUNSFIELD", "HOUNSFIELD UNITS")
-_PRIVATE_KEV = {"PHILIPS": (0x01F7, 0x10CB), "GE": (0x0053, 0x1075)}
+_PROPORTIONAL_WEIGHTING = "113097"
+"""The derivation code of a blend (PS3.16 CID 7203)."""
 
 
 def classify(header: Header) -> Classification:
+    """What kind of image a frame is and, of an energy image, all the energies that its header allows."""
     image_type = f"{header.text('ImageType')}\\{header.text('FrameType')}".upper()
     if (modality := header.text("Modality")) not in ("CT", ""):
         return Classification("other", f"its modality is {modality}")
+    if header.text("Manufacturer") == OWN_MANUFACTURER or "material-decomposition" in header.text("ImageComments"):
+        return Classification("material", "it is a result of this software")
     if "LOCALIZER" in image_type:
         return Classification("other", "it is a localizer")
     if header.text("SOPClassUID").startswith("1.2.840.10008.5.1.4.1.1.7") or header.get("SamplesPerPixel", 1) != 1:
         return Classification("other", "it is a screen capture")
+    if match := _PROJECTION_TYPES.search(f"{image_type}\\{header.text('VolumeBasedCalculationTechnique')}"):
+        return Classification("other", f"it is a projection ({match[0]})")
     if match := _MATERIAL_TYPES.search(image_type):
         return Classification("material", f"its image type is {match[0]}")
     if (unit := header.text("RescaleType")).upper() not in _HU_RESCALE_TYPES:
@@ -67,109 +68,52 @@ def classify(header: Header) -> Classification:
     if "ENERGY_PROP_WT" in image_type:
         return Classification("blend", "its image type is ENERGY_PROP_WT")
     try:
-        return _by_name_or_energy(header, monoenergetic="VMI" in image_type)
+        return _by_name_and_clues(header, image_type)
     except DecompositionError as error:
         return Classification("other", str(error).rstrip("."))
 
 
 def classify_name(name: str) -> Classification:
     """For a volume that has only its name to go by."""
-    dataset = Dataset()
-    dataset.add(DataElement("SeriesDescription", "LO", name, validation_mode=config.IGNORE))
-    return classify(Header(dataset))
+    return classify(header_of({"SeriesDescription": name}))
 
 
-def name_without_energy(name: str) -> str:
-    """What the names of one reconstruction's energy images have in common."""
-    rest = _plain(name)
-    for pattern in (_KEV, _KV, _MONOENERGETIC, re.compile(r"\b(low|high|hu)\b")):
-        rest = pattern.sub(" ", rest)
-    return " ".join(re.findall(r"\w+", rest))
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.lower().replace("_", " ").split())
-
-
-def _by_name_or_energy(header: Header, *, monoenergetic: bool) -> Classification:
-    name = _plain(header.text("SeriesDescription"))
-    if _MATERIAL.search(name):
+def _by_name_and_clues(header: Header, image_type: str) -> Classification:
+    name = Name(header.text("SeriesDescription"))
+    if name.says_material(is_original=image_type.startswith("ORIGINAL")):
         return Classification("material", "its name is that of a material map")
-    if _NOT_SLICES.search(name):
+    if name.says_projection:
         return Classification("other", "its name is that of a projection or report")
-    for item in header.get("MultienergyCTCharacteristicsSequence", []):
-        if kev := item.get("MonoenergeticEnergyEquivalent"):
-            return Classification("energy", "from the multi-energy module", Monoenergetic(float(kev)))
-    if _BLEND.search(name):
-        return Classification("blend", "its name is that of a blend of both energies")
-    if match := _KEV.search(header.text("ImageComments").lower()):
-        return Classification("energy", "from the image comments", Monoenergetic(float(match[1])))
-    mono = _MONOENERGETIC.search(name)
-    if (match := _KEV.search(name) or mono) and match[1]:
-        return Classification("energy", "from its name", Monoenergetic(float(match[1])))
-    tube = _KV.search(name)
-    if not tube and _IODINE.search(name):
+    kevs = kev_clues(header)
+    is_monoenergetic = "VMI" in image_type or any(clue.is_attribute for clue in kevs)
+    if name.says_iodine and not header.get("MultienergyCTCharacteristicsSequence"):
         return Classification("material", "its name is that of an iodine map")
-    if kev := _private_kev(header):
-        return Classification("energy", "from the vendor's private tag", Monoenergetic(kev))
-    if monoenergetic or (mono and not tube):
+    if name.says_blend and not is_monoenergetic:
+        return Classification("blend", "its name is that of a blend of both energies")
+    if kevs:
+        # KVP stays at the tube's setting on monoenergetic images, so only a name can speak for a tube's image.
+        names_tube = not is_monoenergetic and not name.kevs and (name.voltages or name.bin_kev)
+        return _weighed([*(tube_clues(header) if names_tube else ()), *kevs])
+    if is_monoenergetic or name.says_monoenergetic:
         return Classification("unknown", "it is monoenergetic, but its keV is not stated")
-    if stated := _stated_tube(header):
-        return Classification("energy", "from the multi-energy module", stated)
-    if tube:
-        kv, limits = float(tube[3]), (float(tube[5]), float(tube[6])) if tube[5] else None
-        # A dual-source name says whether there is tin; the filter tags may describe the other tube.
-        tin = bool(tube[2] or tube[4]) or (not tube[1] and _has_tin(header, kv))
-        return Classification("energy", "from its name", Tube(kv, tin=tin, bin_kev=limits))
-    if kvp := header.get("KVP"):
-        if kvp == 150 and not (header.text("FilterType") or header.text("FilterMaterial")):
-            return Classification("unknown", "150 kV usually has a tin filter, and the filter is not stated")
-        return Classification("energy", "from KVP", Tube(float(kvp), tin=_has_tin(header, float(kvp))))
-    return UNSTATED
+    if _is_weighted(header):
+        return Classification("blend", "its attributes give the weights of a blend of both energies")
+    return _weighed(tube_clues(header))
 
 
-def _private_kev(header: Header) -> float | None:
-    vendor = header.text("Manufacturer").upper()
-    for prefix, tag in _PRIVATE_KEV.items():
-        if vendor.startswith(prefix) and tag in header.dataset:
-            value = header.dataset[tag].value
-            # Implicit VR leaves an unknown private value as its bytes.
-            text = value.decode("ascii", "replace") if isinstance(value, bytes) else as_text(value)
-            if match := re.fullmatch(r"\s*(\d+(?:\.\d*)?)[\s\0]*", text):
-                return float(match[1]) or None
-    return None
+def _is_weighted(header: Header) -> bool:
+    codes = {item.get("CodeValue") for item in header.get("DerivationCodeSequence", [])}
+    weight = float(header.get("EnergyWeightingFactor", 1))
+    return 0 < weight < 1 or (_PROPORTIONAL_WEIGHTING in codes and header.get("EnergyWeightingFactor") is None)
 
 
-def _has_tin(header: Header, kv: float) -> bool:
-    if _TIN.search(header.text("FilterMaterial").upper()):
-        return True
-    # A dual-energy mode's filter name can stand on both tubes' images, and tin is on the high tube alone.
-    filter_type = header.text("FilterType").upper()
-    return bool(_TIN.search(filter_type)) and (kv >= 140 or "DE" not in filter_type)
-
-
-def _stated_tube(header: Header) -> Tube | None:
-    """The tube and bin of the Multi-energy CT Image module (PS3.3 C.8.2.2), if it describes just one of each."""
-    acquisition = header.get("MultienergyCTAcquisitionSequence")
-    module = Header(acquisition[0]) if acquisition else header
-    details = [Header(item) for item in module.get("CTXRayDetailsSequence", []) if item.get("KVP")]
-    tubes = {(float(item.get("KVP")), _has_tin(item, float(item.get("KVP")))) for item in details}
-    if len(tubes) != 1:
-        return None
-    paths = {index for item in details for index in item.text("ReferencedPathIndex").split("\\")}
-    used = {
-        str(path.get("ReferencedXRayDetectorIndex"))
-        for path in module.get("MultienergyCTPathSequence", [])
-        if str(path.get("MultienergyCTPathIndex")) in paths
-    }
-    bins = {
-        (float(detector.NominalMinEnergy), float(detector.NominalMaxEnergy))
-        for detector in module.get("MultienergyCTXRayDetectorSequence", [])
-        if detector.get("NominalMinEnergy") and detector.get("NominalMaxEnergy")
-        if detector.get("MultienergyDetectorType", "PHOTON_COUNTING") == "PHOTON_COUNTING"
-        if not used or str(detector.get("XRayDetectorIndex")) in used
-    }
-    if len(bins) > 1:
-        return None
-    kv, tin = tubes.pop()
-    return Tube(kv, tin=tin, bin_kev=bins.pop() if bins else None)
+def _weighed(clues: list[Clue]) -> Classification:
+    if not clues:
+        return UNSTATED
+    sources: dict[Energy, str] = {}
+    for clue in sorted(clues, key=lambda clue: not clue.is_attribute):
+        sources.setdefault(clue.energy, clue.source)
+    likeliest, *rivals = sources
+    reason = "; or ".join([f"from {sources[likeliest]}", *(f"{rival} from {sources[rival]}" for rival in rivals)])
+    recorded = next((clue.energy for clue in clues if clue.is_attribute), None)
+    return Classification("energy", reason, likeliest, tuple(rivals), recorded)

@@ -1,11 +1,15 @@
 """One frame's DICOM attributes, whether the file is a classic slice or enhanced multi-frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydicom import Dataset
+from pydicom import DataElement, Dataset, config
+from pydicom.datadict import dictionary_VR
 from pydicom.multival import MultiValue
+
+OWN_MANUFACTURER = "MaterialDecomposition"
+"""Marks the series that this product wrote."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,14 @@ class Header:
 
 def as_text(value: Any) -> str:
     return "\\".join(map(str, value)) if isinstance(value, MultiValue | list) else str(value).strip()
+
+
+def header_of(texts: Mapping[str, str]) -> Header:
+    """A header for a volume that is no DICOM file, from its attributes' keywords and values."""
+    dataset = Dataset()
+    for keyword, text in texts.items():
+        dataset.add(DataElement(keyword, dictionary_VR(keyword), text, validation_mode=config.IGNORE))
+    return Header(dataset)
 
 
 def frame_headers(dataset: Dataset) -> list[Header]:

@@ -1,32 +1,24 @@
 """Sorts DICOM files into series of one energy each."""
 
+import math
 import struct
+import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import pydicom
 from pydicom.errors import BytesLengthException
-from pydicom.misc import is_dicom
 
-from ...core.atomic import DRAFT_PREFIX
 from ...core.errors import DecompositionError
 from .classify import Classification, classify
+from .files import looks_like_dicom, read_dataset
 from .header import Header, frame_headers
+from .passes import Frame, split_passes
 
 _CT_STORAGE = "1.2.840.10008.5.1.4.1.1.2"
-
-
-@dataclass(frozen=True)
-class Frame:
-    path: Path
-    index: int
-    header: Header
-
-    @property
-    def position(self) -> tuple[float, ...]:
-        return tuple(float(value) for value in self.header.get("ImagePositionPatient", ()))
+_ORIENTATION_TOLERANCE = 0.001
+"""In direction cosines: a quarter of a millimetre at the edge of a 50 cm field."""
 
 
 @dataclass(frozen=True)
@@ -46,17 +38,13 @@ class Series:
     def name(self) -> str:
         return self.header.text("SeriesDescription") or f"series {self.header.text('SeriesNumber')}".strip()
 
+    @property
+    def headers(self) -> list[Header]:
+        return [frame.header for frame in self.frames]
 
-def acquisition_time(header: Header) -> str:
-    return header.text("AcquisitionTime") or header.text("AcquisitionDateTime")[8:]
-
-
-def files_under(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part.startswith(DRAFT_PREFIX) for part in path.relative_to(folder).parts)
-    )
+    @property
+    def slice_count(self) -> int:
+        return len(self.frames)
 
 
 def find_series(paths: Iterable[Path]) -> list[Series]:
@@ -64,11 +52,12 @@ def find_series(paths: Iterable[Path]) -> list[Series]:
     groups: defaultdict[tuple[Hashable, Classification], list[Frame]] = defaultdict(list)
     damaged: list[tuple[Path, str]] = []
     seen = set()
-    for path in filter(is_dicom, paths):
+    for path in filter(looks_like_dicom, paths):
         try:
-            dataset = pydicom.dcmread(path, defer_size="64 KB")
+            dataset = read_dataset(path, defer_size="64 KB")
             if "PixelData" not in dataset:
-                if dataset.file_meta.get("MediaStorageSOPClassUID", _CT_STORAGE).startswith(_CT_STORAGE):
+                kind = dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID", _CT_STORAGE)
+                if kind.startswith(_CT_STORAGE):
                     damaged.append((path, Header(dataset).text("SeriesInstanceUID")))
                 continue
             for index, header in enumerate(frame_headers(dataset)):
@@ -76,12 +65,13 @@ def find_series(paths: Iterable[Path]) -> list[Series]:
                 if (copy := (key, header.text("SOPInstanceUID") or path, index, frame.position)) not in seen:
                     seen.add(copy)
                     groups[key].append(frame)
-        except (EOFError, OSError, ValueError, struct.error, BytesLengthException, NotImplementedError):
+        except (EOFError, OSError, ValueError, struct.error, zlib.error, BytesLengthException, NotImplementedError):
             damaged.append((path, ""))
     found = [
         Series(tuple(sorted(frames, key=_chronology)), classification, _damaged_among(frames, damaged))
         for (_, classification), group in groups.items()
-        for frames in _acquisitions(group)
+        for parallel in _by_orientation(group)
+        for frames in split_passes(parallel)
     ]
     if damaged and not found:
         raise DecompositionError(f"{damaged[0][0]} is truncated or damaged.")
@@ -90,35 +80,22 @@ def find_series(paths: Iterable[Path]) -> list[Series]:
     )
 
 
-def _chronology(frame: Frame) -> tuple[str, tuple[float, ...]]:
-    return acquisition_time(frame.header), frame.position
+def _chronology(frame: Frame) -> tuple[float, tuple[float, ...]]:
+    return frame.time_s, frame.position
 
 
 def _identity(header: Header, path: Path) -> Hashable:
-    orientation = tuple(round(float(value), 3) for value in header.get("ImageOrientationPatient", ()))
-    tags = ("PatientID", "SeriesNumber", "SeriesDescription", "Rows", "Columns")
-    return (header.text("SeriesInstanceUID") or path.parent, orientation, *map(header.text, tags))
+    tags = ("PatientID", "SeriesNumber", "SeriesDescription", "Rows", "Columns", "ConvolutionKernel")
+    return (header.text("SeriesInstanceUID") or path.parent, *map(header.text, tags))
 
 
-def _acquisitions(frames: list[Frame]) -> list[list[Frame]]:
-    """Split frames that repeat positions, if a tag tells the passes apart. Axial scans number each rotation anew."""
-
-    def repeats(some: list[Frame]) -> bool:
-        return len({frame.position for frame in some}) < len(some)
-
-    if repeats(frames):
-        for keyword in ("AcquisitionNumber", "ImageType", "TemporalPositionIndex", "AcquisitionTime"):
-            passes = _split(frames, keyword)
-            if not any(map(repeats, passes)) and all(repeats(passes[0] + other) for other in passes[1:]):
-                return passes
-    return [frames]
-
-
-def _split(frames: list[Frame], keyword: str) -> list[list[Frame]]:
-    groups = defaultdict(list)
+def _by_orientation(frames: list[Frame]) -> list[list[Frame]]:
+    groups: dict[tuple[float, ...], list[Frame]] = {}
     for frame in frames:
-        groups[frame.header.text(keyword)].append(frame)
-    return [groups[name] for name in sorted(groups)]
+        own = frame.orientation
+        alike = (other for other in groups if len(other) == len(own) and math.dist(other, own) < _ORIENTATION_TOLERANCE)
+        groups.setdefault(next(alike, own), []).append(frame)
+    return list(groups.values())
 
 
 def _damaged_among(frames: list[Frame], damaged: list[tuple[Path, str]]) -> tuple[Path, ...]:

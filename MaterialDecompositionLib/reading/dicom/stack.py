@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pydicom
 import SimpleITK as sitk
 from pydicom.dataset import FileMetaDataset
 from pydicom.pixels.utils import pixel_array
@@ -15,11 +14,17 @@ from ...core.errors import DecompositionError
 from ...core.grid import Grid, voxels
 from ...core.limits import require_room
 from ..coverage import NO_DATA_HU, out_of_range
+from .files import read_dataset
 from .header import Header
-from .series import Frame, Series
+from .passes import Frame
+from .series import Series
 
 # As a share of the slice spacing. Headers round positions, some to a tenth of a millimetre.
 _POSITION_TOLERANCE = 0.1
+_MOST_CHANGES_IN_A_ROW = 3
+"""Of the spacing. A protocol changes it once or twice, and interleaved passes change it at every slice."""
+_UNCOVERED = 1.5
+"""Slices further apart than this many thicknesses leave anatomy out."""
 
 
 def stack(series: Series) -> sitk.Image:
@@ -67,7 +72,7 @@ def layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
         raise DecompositionError(f"The pixel size changes within {series.name!r}.")
     count, step = 1, normal * (abs(float(header.get("SliceThickness", 0))) or 1)
     if len(frames) > 1:
-        spacing = _spacing(np.diff(heights), series.name, positions)
+        spacing = _spacing(np.diff(heights), series.name, frames)
         count, step = round(heights[-1] / spacing) + 1, (positions[-1] - positions[0]) * (spacing / heights[-1])
     size = (int(header.get("Columns")), int(header.get("Rows")), count)
     grid = Grid.from_steps(size, positions[0], np.column_stack([across * column_mm, down * row_mm, step]))
@@ -77,7 +82,7 @@ def layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
     return frames, grid, indices[:, 2]
 
 
-def _spacing(gaps: Floats, name: str, positions: Floats) -> float:
+def _spacing(gaps: Floats, name: str, frames: list[Frame]) -> float:
     """The finest that the series keeps up."""
     if gaps.min() < 1e-3:
         raise DecompositionError(f"{name!r} has two slices at one position, and no tag tells them apart.")
@@ -85,16 +90,41 @@ def _spacing(gaps: Floats, name: str, positions: Floats) -> float:
     alike = np.abs(np.diff(gaps)) <= 2 * _POSITION_TOLERANCE * np.minimum(gaps[1:], gaps[:-1])
     runs = np.split(np.arange(len(gaps)), np.flatnonzero(~alike) + 1)
     spacings = [float(gaps[run].mean()) for run in runs]
+    lone = "".join("x" if len(run) == 1 else " " for run in runs)
+    if "x" * (_MOST_CHANGES_IN_A_ROW + 1) in lone:
+        raise DecompositionError(
+            f"The spacing of {name!r} changes from slice to slice: it has a slice missing, or interleaves two passes."
+        )
     for number, (run, spacing) in enumerate(zip(runs, spacings, strict=True)):
         beside = [spacings[other] for other in (number - 1, number + 1) if 0 <= other < len(runs)]
         multiple = spacing / max(beside, default=spacing)
-        if len(run) < 3 and (multiple > 4 or (multiple > 1.5 and abs(multiple - round(multiple)) < 0.1)):
+        is_lone = len(run) < 3 and (multiple > 4 or _is_whole_multiple(multiple))
+        finer = runs[spacings.index(min(beside, default=spacing))]
+        if is_lone or (_is_whole_multiple(spacing / gaps[finer].mean()) and _skips_slices(frames, gaps, run, finer)):
             raise DecompositionError(
                 f"{name!r} has a slice missing: there is a gap of {spacing:.4g} mm after z = "
-                f"{positions[run[0], 2]:.1f} mm, where the spacing is {max(beside):.4g} mm."
+                f"{frames[run[0]].position[2]:.1f} mm, where the spacing is {min(beside):.4g} mm."
             )
     finest = min([spacing for run, spacing in zip(runs, spacings, strict=True) if len(run) > 1] or spacings)
     return min(finest, float(gaps.mean()))
+
+
+def _is_whole_multiple(multiple: float) -> bool:
+    return multiple > 1.5 and abs(multiple - round(multiple)) < _POSITION_TOLERANCE
+
+
+def _skips_slices(frames: list[Frame], gaps: Floats, wide: Array, fine: Array) -> bool:
+    """Whether a run of wide gaps lacks slices. A protocol that widens its spacing numbers on, and thickens them."""
+
+    def number_step(run: Array) -> int:
+        first, second = (int(frames[index].header.get("InstanceNumber", 0)) for index in (run[0], run[0] + 1))
+        return abs(second - first)
+
+    def is_uncovered(run: Array) -> bool:
+        thickness_mm = max(abs(float(frames[index].header.get("SliceThickness", 0))) for index in (run[0], run[-1] + 1))
+        return bool(gaps[run].mean() > _UNCOVERED * thickness_mm)
+
+    return number_step(wide) > number_step(fine) > 0 or (is_uncovered(wide) and not is_uncovered(fine))
 
 
 def _rescale(header: Header) -> tuple[float, float]:
@@ -107,7 +137,7 @@ def _fits_int16(header: Header) -> bool:
 
 
 class _PixelReader:
-    """Decodes frames, holding on to a compressed file's other frames."""
+    """Decodes frames, holding on to the other frames of a file that has to be read whole."""
 
     def __init__(self) -> None:
         self._decoded: tuple[object, Array] = (None, np.empty(0))
@@ -134,10 +164,13 @@ class _PixelReader:
         return hu
 
     def _stored(self, frame: Frame) -> Array:
-        if not frame.header.dataset.file_meta.TransferSyntaxUID.is_compressed:
+        dataset = frame.header.dataset
+        syntax = dataset.file_meta.TransferSyntaxUID
+        if dataset.preamble and not (syntax.is_compressed or syntax.is_deflated):
             return pixel_array(frame.path, index=frame.index)
         if self._decoded[0] != frame.path:
-            self._decoded = (frame.path, _decompress(frame))
+            pixels = _decompress(frame) if syntax.is_compressed else pixel_array(read_dataset(frame.path))
+            self._decoded = (frame.path, pixels.reshape(-1, *pixels.shape[-2:]))
         stored: Array = self._decoded[1][frame.index]
         return stored
 
@@ -147,7 +180,7 @@ def _decompress(frame: Frame) -> Array:
 
     It would apply one rescale to all frames, so it is handed a copy with the pixel attributes alone.
     """
-    source = pydicom.dcmread(frame.path)
+    source = read_dataset(frame.path)
     bare = source.group_dataset(0x0028)
     for keyword in ("RescaleSlope", "RescaleIntercept"):
         bare.pop(keyword, None)

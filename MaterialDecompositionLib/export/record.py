@@ -1,0 +1,93 @@
+"""A result's provenance.json, which lists the files that are its own. Nothing else is ever removed."""
+
+import gzip
+import json
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import DecompositionError
+
+PROVENANCE_FILE = "provenance.json"
+
+_FORMAT = "material-decomposition-result"
+
+# Releases 0.1.0 and 0.2.0 listed no files. Theirs have these names, and the product's name in their headers.
+_UNLISTED_ALWAYS = {"ha", "iodine", "soft-tissue", "mass-conservation", "valid"}
+_UNLISTED_NAME = re.compile(rf"({'|'.join(_UNLISTED_ALWAYS)}|iodine-uncertainty|vnc|mono-[\d.]+kev)(\.nrrd|\.nii\.gz)?")
+_UNLISTED_MARK = b"MaterialDecomposition"
+_HEADER_BYTES = 4096
+
+
+def write_record(folder: Path, provenance: dict[str, Any]) -> None:
+    """Record the provenance, and the size in bytes of every file in the draft folder."""
+    files = {_relative(path, folder): path.stat().st_size for path in _files(folder)}
+    text = json.dumps({**provenance, "files": files}, indent=2)
+    (folder / PROVENANCE_FILE).write_text(text + "\n", encoding="utf-8")
+
+
+def own_entries(folder: Path) -> list[str]:
+    """The names in the folder that belong to the result in it; none if it holds no result.
+
+    Refuses if the user has changed one of them, since it could then be neither removed nor left among new maps.
+    """
+    record = _read(folder)
+    if record is None:
+        return []
+    sizes = _sizes(folder, record)
+    names = {name.split("/")[0] for name in sizes}
+    entries = sorted(path for path in folder.iterdir() if path.name in names)
+    for entry in entries:
+        for path in _files(entry):
+            if sizes.get(_relative(path, folder)) != path.lstat().st_size:
+                raise DecompositionError(
+                    f"{path} was added or changed after the result was written; move it, or choose another place."
+                )
+    return [*(entry.name for entry in entries), PROVENANCE_FILE]
+
+
+def is_whole(folder: Path) -> bool:
+    """Whether the folder holds a result with every file as it was written."""
+    record = _read(folder)
+    if record is None:
+        return False
+    sizes = _sizes(folder, record)
+    if "files" not in record and not {re.split("[./]", name)[0] for name in sizes} >= _UNLISTED_ALWAYS:
+        return False
+    return all((folder / name).is_file() and (folder / name).stat().st_size == size for name, size in sizes.items())
+
+
+def _read(folder: Path) -> dict[str, Any] | None:
+    try:
+        record = json.loads((folder / PROVENANCE_FILE).read_bytes())
+    except (OSError, ValueError):
+        return None
+    is_ours = isinstance(record, dict) and record.get("format") == _FORMAT and isinstance(record.get("files", {}), dict)
+    return record if is_ours else None
+
+
+def _sizes(folder: Path, record: dict[str, Any]) -> dict[str, int]:
+    if "files" in record:
+        return record["files"]
+    named = [path for entry in folder.iterdir() if _UNLISTED_NAME.fullmatch(entry.name) for path in _files(entry)]
+    return {_relative(path, folder): path.stat().st_size for path in named if _bears_mark(path)}
+
+
+def _bears_mark(path: Path) -> bool:
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            return not path.is_symlink() and _UNLISTED_MARK in file.read(_HEADER_BYTES)
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def _files(entry: Path) -> list[Path]:
+    """The entry itself or all that it holds. A link counts as a file, and is not followed."""
+    if entry.is_symlink() or not entry.is_dir():
+        return [entry]
+    return [path for inner in sorted(entry.iterdir()) for path in _files(inner)]
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).as_posix()

@@ -1,0 +1,163 @@
+"""What a scan's own bone and iodine say about its energies. Names can mislead; the pixels cannot.
+
+Every test here leaves room for real scanners, whose ratios lie up to an eighth off physics.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..core.arrays import Floats, Mask, Pair
+from ..physics.calibration import Calibration
+
+_BODY_HU = -200
+_FAT_HU = (-140, -50)
+_LEAN_HU = (-30, 90)
+_ANATOMY_SHARE = 0.05
+"""A body with this share of both fat and lean tissue is anatomy, and not a phantom of water."""
+_DENSE_HU = (250, 750)
+"""At the high energy. Below lie tissue and marrow; above, beam hardening and saturation bend the ratio."""
+_METAL_HU = 1300
+_ENHANCED_HU = 150
+_FAINT_HU = (45, 150)
+_EVEN_HU, _EVEN_SHARE = 25, 0.15
+"""A block is even if its neighbours lie within this many HU, and this share of its own value."""
+_NOISIEST_BLOCK_HU = 30
+_FEWEST_BLOCKS = 8
+_SMALL_SHARE, _LARGE_SHARE = 0.002, 0.01
+"""Of the body. Less than the large share may be a stone or a stent, of any material."""
+
+_ABOVE_PHYSICS, _BELOW_PHYSICS = 1.15, 0.86
+_FAR_ABOVE_IODINE = 1.3
+_PLASTIC_SPREAD = 0.25
+"""As a share of HA's ratio above 1. Teflon and uric acid lie below this."""
+_BLEND_SPREAD = 0.63
+"""Likewise. A blend has its weight's share of any material's spread, and that is 0.6 at most."""
+_COLLAGEN = 0.92
+"""Collagen, or a phantom's resin, lowers HA's ratio by about this factor."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Means of small blocks, as (low, high) along the first axis, sorted by what they can tell."""
+
+    tissue_hu: Floats
+    """The body's usual lean tissue, which bone and iodine add to."""
+    dense: Floats
+    enhanced: Floats
+    """Even blocks that are bright at the low energy."""
+    faint: Floats
+    """Even blocks that are a little brighter than tissue."""
+    body_blocks: int
+    noise_hu: Pair
+    shows_skeleton: bool
+    """Whether it is anatomy whose dense parts are thin or hollow, as bones are and pools of iodine are not."""
+
+    @classmethod
+    def of(cls, blocks: Floats) -> Self:
+        """From block means as (energy, slice, row, column), with NaN for no data."""
+        inner = blocks[..., 1:-1, 1:-1]
+        around = [blocks[..., :-2, 1:-1], blocks[..., 2:, 1:-1], blocks[..., 1:-1, :-2], blocks[..., 1:-1, 2:]]
+        body = inner[1] > _BODY_HU
+        count = int(body.sum())
+        some = np.s_[:, :, ::3, ::3]
+        sample, beside = inner[some][:, body[some[1:]]], around[0][some][:, body[some[1:]]]
+        lean, fat = _between(sample[1], _LEAN_HU), _between(sample[1], _FAT_HU)
+        tissue_hu = np.median(sample[:, lean], axis=1, keepdims=True) if lean.any() else np.zeros((2, 1))
+        steps = np.abs(sample - beside)[:, np.isfinite(beside[0])]
+        # The median step between two independent values is 0.95 of their SD.
+        noise_low, noise_high = np.median(steps, axis=1) / 0.95 if steps.size else (0.0, 0.0)
+
+        slices, rows, columns = np.nonzero(body & (inner[0] > tissue_hu[0] + _FAINT_HU[0]))
+        values, neighbours = (
+            inner[:, slices, rows, columns],
+            np.stack([one[:, slices, rows, columns] for one in around]),
+        )
+        above = values - tissue_hu
+        even = (np.abs(neighbours - values).max(axis=0) < _EVEN_HU + _EVEN_SHARE * np.abs(values)).all(axis=0)
+        dense = _between(values[1], _DENSE_HU) & (neighbours[:, 1].max(axis=0) < _METAL_HU)
+        is_anatomy = bool(sample.size) and min(lean.mean(), fat.mean()) > _ANATOMY_SHARE
+        return cls(
+            tissue_hu,
+            dense=values[:, dense],
+            enhanced=values[:, even & (above[0] > _ENHANCED_HU) & (values[1] < _DENSE_HU[1])],
+            faint=values[:, even & _between(above[0], _FAINT_HU)],
+            body_blocks=count,
+            noise_hu=(float(noise_low), float(noise_high)),
+            shows_skeleton=is_anatomy and bool(np.sum(even & dense) < 0.15 * np.sum(dense)),
+        )
+
+    def contradiction(self, calibration: Calibration) -> str | None:
+        """What the scan shows that no scanner with this calibration would, if anything."""
+        iodine, ha = calibration.iodine_ratio, calibration.ha[0] / calibration.ha[1]
+        if (seen := self._beyond_iodine(iodine)) is not None:
+            return f"a material with a low-to-high ratio of {seen:.2f}, where iodine's {iodine:.2f} is the highest"
+        if not self._is_plenty(self.dense, _LARGE_SHARE) or max(self.noise_hu) > _NOISIEST_BLOCK_HU:
+            return None
+        seen = float(np.median(self._ratios(self.dense)))
+        if self._bone_is_too_bright(iodine, ha) or self._bone_is_too_faint(iodine, ha):
+            return f"bone with a low-to-high ratio of {seen:.2f}, where {ha:.2f} is expected"
+        return None
+
+    def misfit(self, calibration: Calibration) -> float | None:
+        """How far the lowest and highest ratios lie from bone's and iodine's, as a sum of logarithms.
+
+        None if the scan has too little of either to tell.
+        """
+        blocks = np.hstack([self.dense, self.enhanced])
+        if not self._is_plenty(blocks, _LARGE_SHARE) or max(self.noise_hu) > _NOISIEST_BLOCK_HU:
+            return None
+        ha = calibration.ha[0] / calibration.ha[1]
+
+        def distance(ratio: float) -> float:
+            nearest = (float(np.clip(ratio, _COLLAGEN * ha, ha)), calibration.iodine_ratio)
+            return min(abs(math.log(max(ratio, 0.01) / one)) for one in nearest)
+
+        bone = self.dense if self._is_plenty(self.dense, _SMALL_SHARE) else blocks
+        pools = self.enhanced if self._is_plenty(self.enhanced, _SMALL_SHARE) else blocks
+        lowest, highest = np.percentile(self._ratios(bone), 30), np.percentile(self._ratios(pools), 85)
+        return distance(float(lowest)) + distance(float(highest))
+
+    def _beyond_iodine(self, iodine: float) -> float | None:
+        low, high = self.enhanced
+        # Iodine in fat has a higher ratio than in water, the more so the further apart the energies are.
+        fat_hu = max(15, 100 * (1 - 1.5 / iodine))
+        noise_hu = 3 * math.hypot(self.noise_hu[0] / iodine, self.noise_hu[1])
+        beyond = self.enhanced[:, high < low / (_ABOVE_PHYSICS * iodine) - 0.03 * low - fat_hu - noise_hu]
+        if not self._is_plenty(beyond, _SMALL_SHARE):
+            return None
+        return float(np.median(beyond[0] / np.maximum(beyond[1], 1)))
+
+    def _bone_is_too_bright(self, iodine: float, ha: float) -> bool:
+        """All that is dense reads as iodine, although some of it has to be bone."""
+        lowest, middle = np.percentile(self.dense[0] / self.dense[1], (25, 50))
+        if lowest < _ABOVE_PHYSICS * ha:
+            return False
+        if self.shows_skeleton:
+            return True
+        # Beside a material with a far higher ratio, the dense one is not the iodine.
+        if not self._is_plenty(self.faint, _SMALL_SHARE):
+            return False
+        low, high = np.median(self.faint, axis=1)
+        return bool(low > _FAR_ABOVE_IODINE * max(iodine, middle) * high)
+
+    def _bone_is_too_faint(self, iodine: float, ha: float) -> bool:
+        middle, highest = np.percentile(self._ratios(self.dense), (50, 75))
+        if middle < 1 + _PLASTIC_SPREAD * (ha - 1) or highest > min(_BELOW_PHYSICS * ha, 1 + _BLEND_SPREAD * (ha - 1)):
+            return False
+        # Iodine that shows its own ratio clears the energies: then it is the bone that is unusual.
+        pools = self.enhanced[:, self._ratios(self.enhanced) > 1 + _BLEND_SPREAD * (iodine - 1)]
+        return not self._is_plenty(pools, _SMALL_SHARE)
+
+    def _ratios(self, blocks: Floats) -> Floats:
+        low, high = blocks - self.tissue_hu
+        return low / np.maximum(high, 1)
+
+    def _is_plenty(self, blocks: Floats, share: float) -> bool:
+        return blocks.shape[1] >= max(_FEWEST_BLOCKS, share * self.body_blocks)
+
+
+def _between(values: Floats, limits: Pair) -> Mask:
+    return (values > limits[0]) & (values < limits[1])

@@ -1,0 +1,132 @@
+"""What a series' name says: the kind of image, its energies and its contrast phase."""
+
+import re
+from dataclasses import dataclass
+
+from ...core.arrays import Pair
+
+# These match names in lower case, with spaces for underscores.
+_MATERIAL = re.compile(
+    r"\b(vnc|vnca|vue|vni|virtual (non|un)|z ?eff|eff(ective)?[ .-]*(z|atomic)|electron density|rho\b|uric acid"
+    r"|calcium supp|pbv\b|mass conservation|soft-tissue map)"
+    r"|(iodine|water|calcium|hap?|fat) ?[( ](iodine|water|calcium|hap|fat)\b(?! (phantom|insert))"
+    r"|iodine (density|no water|map|overlay)|\[hu\*\]"
+)
+_UNIT = re.compile(r"(?P<amount>\d ?)?[mu]g ?/ ?(ml|cc|cm3)")
+_IODINE = re.compile(r"\biodine\b(?! (phantom|insert))")
+_BLEND = re.compile(r"\b[fm] 0[. ,]\d+\b|\b(mixed|blend(ed)?|composed|composite)\b|\b(ausn|snau) ?\d")
+_NOT_SLICES = re.compile(r"\b(scout|topogram|localizer|surview|mip|minip|dose (report|info))\b")
+_BIN = re.compile(r"(?<![\d.])(\d{2,3}) ?(?:kev)? ?[-\u2013] ?(\d{2,3}) ?kev|\[(\d{2,3})[-\u2013](\d{2,3})\]")
+_KEV = re.compile(r"(?<![\d.])(\d{2,3}(?:\.\d+)?) ?kev")
+_MONOENERGETIC = re.compile(r"\bmono(?:energetic|chromatic|e)?(?:\b|(?=\d))(?: ?(?:plus|\+))? ?(\d{2,3}\b(?! ?kv))?")
+_KV = re.compile(
+    r"(?:\b(?P<tube>[ab]) )?(?P<filter>(?:sn|au) ?)?(?<![\d.])(?P<kv>\d{2,3})"
+    r"(?: ?kvp?|(?= ?/ ?(?:sn ?)?\d{2,3} ?kv))(?: ?(?P<after>sn)\b(?! ?\d{2,3} ?kv))?"
+)
+_PHASES = {
+    "unenhanced": r"native?|plain|pre|unenhanced|non ?contrast|nc|wo",
+    "arterial": r"art|arterial|arteriell|cortico\w*",
+    "venous": r"ven|venous|venoes|portal\w*|pv|pvp",
+    "nephrographic": r"nephro\w*",
+    "delayed": r"delay\w*|late|equilibrium|excret\w*|urogra\w*",
+}
+
+
+@dataclass(frozen=True)
+class Voltage:
+    kv: float
+    filter: str
+    """Either "sn", "au" or nothing."""
+    names_tube: bool
+    """Whether it is written as a dual-source scanner writes its A or B image."""
+
+
+class Name:
+    """A series description or a comment, in any case and with any separators."""
+
+    def __init__(self, text: str) -> None:
+        self._text = " ".join(text.lower().replace("_", " ").split())
+        self._without_bins = _BIN.sub(lambda match: " " * len(match[0]) if _is_bin(match) else match[0], self._text)
+
+    @property
+    def voltages(self) -> list[Voltage]:
+        """That of the tube's own image if it is marked, since any others are then the protocol's."""
+        found = [
+            Voltage(float(match["kv"]), (match["filter"] or match["after"] or "").strip(), bool(match["tube"]))
+            for match in _KV.finditer(self._text)
+        ]
+        return [voltage for voltage in found if voltage.names_tube] or found
+
+    @property
+    def bin_kev(self) -> Pair | None:
+        return next((_limits(match) for match in _BIN.finditer(self._text) if _is_bin(match)), None)
+
+    @property
+    def kevs(self) -> list[float]:
+        """Written out, or else after a word like "Monoenergetic"."""
+        numbers = _KEV.findall(self._without_bins) or _MONOENERGETIC.findall(self._without_bins)
+        return [float(number) for number in numbers if number]
+
+    @property
+    def says_monoenergetic(self) -> bool:
+        return bool(_MONOENERGETIC.search(self._text)) and not self.voltages
+
+    @property
+    def says_projection(self) -> bool:
+        return bool(_NOT_SLICES.search(self._text))
+
+    @property
+    def says_blend(self) -> bool:
+        return bool(_BLEND.search(self._after_tube(is_original=False)))
+
+    @property
+    def says_iodine(self) -> bool:
+        """The bare word, which marks a map only where the name has no energy."""
+        return bool(_IODINE.search(self._text)) and not (self.voltages or self.kevs)
+
+    def says_material(self, *, is_original: bool) -> bool:
+        """Scanners put the protocol's name first and the image's own last, so words before the tube do not count."""
+        own = self._after_tube(is_original=is_original)
+        # "Rods 5 mg/ml 80kV" is a concentration, where "Iodine [mg/ml]" and "Iodine 0.1 mg/cc" are units.
+        is_unit = any(
+            not (unit["amount"] and (_KV.search(own, unit.end()) or _KEV.search(own, unit.end())))
+            for unit in _UNIT.finditer(own)
+        )
+        return is_unit or bool(_MATERIAL.search(own))
+
+    @property
+    def without_energy(self) -> str:
+        """What the names of one reconstruction's energy images have in common."""
+        rest = self._without_bins
+        for pattern in (_KEV, _KV, _MONOENERGETIC, re.compile(r"\b(low|high|hu)\b")):
+            rest = pattern.sub(" ", rest)
+        return " ".join(re.findall(r"\w+", rest))
+
+    @property
+    def phases(self) -> frozenset[str]:
+        """The contrast phases and delays that it names."""
+        words = self.without_energy
+        delays = {f"{number} {unit[0]}" for number, unit in re.findall(r"\b(\d+) ?(s|sec|min)\b", words)}
+        return frozenset(delays | {phase for phase, signs in _PHASES.items() if re.search(rf"\b({signs})\b", words)})
+
+    @property
+    def percent(self) -> int | None:
+        """The cardiac phase, as in "BestDiast 75 %"."""
+        match = re.search(r"(?<![\d.])(\d{1,3}) ?%", self._text)
+        return int(match[1]) if match else None
+
+    def _after_tube(self, *, is_original: bool) -> str:
+        ends = [match.end() for match in _KV.finditer(self._text) if match["tube"] or is_original]
+        return self._text[max(ends, default=0) :]
+
+
+def _limits(match: re.Match[str]) -> Pair:
+    start, end = (float(number) for number in match.groups() if number)
+    return start, end
+
+
+def _is_bin(match: re.Match[str]) -> bool:
+    """Not a dash between a series' number or a kernel and its keV, as in "Qr40 - 70 keV"."""
+    start, end = _limits(match)
+    after_letter = match.string[: match.start()][-1:].isalpha() and not match[3]
+    return start < end and not after_letter

@@ -1,0 +1,58 @@
+"""Finds the energy pairs among series."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from ...physics.calibration import MIN_IODINE_RATIO, slope
+from .acquisition import Comparison, Described
+
+_ORIENTATION_TOLERANCE = 0.02
+_FRAGMENT_SHARE = 0.8
+"""A pair with less than this share of another's slices is an excerpt of that scan."""
+
+
+class Pairable(Described, Protocol):
+    @property
+    def slice_count(self) -> int: ...
+
+
+T = TypeVar("T", bound=Pairable)
+
+
+def find_pairs(series: Sequence[T]) -> list[tuple[T, T]]:
+    """For each phase and reconstruction, the whole (low, high) pair that separates iodine best."""
+    known = [one for one in series if one.classification.energy]
+    ranks = {
+        (low, high): (comparison.named_alike, ratio)
+        for low, high in itertools.permutations(range(len(known)), 2)
+        if (ratio := _iodine_ratio(known[low], known[high])) >= MIN_IODINE_RATIO
+        if _parallel(known[low], known[high]) and (comparison := Comparison(known[low], known[high])).pairs_unasked
+    }
+
+    def slices(pair: tuple[int, int]) -> int:
+        return min(known[index].slice_count for index in pair)
+
+    def is_excerpt(pair: tuple[int, int]) -> bool:
+        scan = {index for other in ranks if set(other) & set(pair) for index in other}
+        return any(scan & set(other) and slices(pair) < _FRAGMENT_SHARE * slices(other) for other in ranks)
+
+    whole = [pair for pair in sorted(ranks) if not is_excerpt(pair)]
+    best = [pair for pair in whole if not any(set(other) & set(pair) and ranks[other] > ranks[pair] for other in whole)]
+    return [(known[low], known[high]) for low, high in best]
+
+
+def _iodine_ratio(low: Described, high: Described) -> float:
+    """The highest that the headers allow, if their likeliest energies are in this order at all."""
+    ratios = [
+        slope("iodine", first) / slope("iodine", second) if type(first) is type(second) else 0
+        for first, second in itertools.product(low.classification.candidates, high.classification.candidates)
+    ]
+    return max(ratios) if ratios[0] > 1 else 0
+
+
+def _parallel(low: Described, high: Described) -> bool:
+    first, second = (np.resize(np.array(one.header.get("ImageOrientationPatient", 0), float), 6) for one in (low, high))
+    return bool(np.allclose(first, second, atol=_ORIENTATION_TOLERANCE))

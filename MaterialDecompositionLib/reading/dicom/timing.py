@@ -1,0 +1,38 @@
+"""When a frame was acquired."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from .header import Header
+
+_DAY_S = 24 * 3600
+
+
+def seconds(header: Header) -> float | None:
+    """Since midnight. None where the time is missing, or is the midnight that anonymisers write."""
+    stamp = header.text("FrameAcquisitionDateTime")[8:] or header.text("AcquisitionTime")
+    match = re.match(r"(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)?", stamp or header.text("AcquisitionDateTime")[8:])
+    return (int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3] or 0) or None) if match else None
+
+
+def seconds_apart(first: Sequence[Header], second: Sequence[Header]) -> float | None:
+    """The median time between two series' passing the same place, which may be far from their starts."""
+    across, down = np.resize(np.array(first[0].get("ImageOrientationPatient", (1, 0, 0, 0, 1, 0)), float), (2, 3))
+    normal = np.cross(across, down)
+    timelines = [
+        sorted(
+            (float(normal @ np.resize(np.array(header.get("ImagePositionPatient", 0), float), 3)), time)
+            for header in headers
+            if (time := seconds(header)) is not None
+        )
+        for headers in (first, second)
+    ]
+    if not all(timelines):
+        return None
+    (heights, times), (other_heights, other_times) = (np.array(timeline).T for timeline in timelines)
+    ends = max(heights[0], other_heights[0]), min(heights[-1], other_heights[-1])
+    places = np.linspace(*ends, 9)
+    apart = np.abs(np.interp(places, heights, times) - np.interp(places, other_heights, other_times))
+    return float(np.median(np.minimum(apart, _DAY_S - apart)))
