@@ -1,12 +1,12 @@
 """Settles a pair's energies from the headers' clues, the user's word and the pixels."""
 
-import itertools
 from collections.abc import Callable, Sequence
 
 from ..core.errors import Choice, DecompositionError, UnknownEnergiesError
 from ..physics.calibration import MIN_IODINE_RATIO, Calibration
 from ..physics.energy import Energy, Monoenergetic, Tube, parse_energy
 from ..reading.dicom.acquisition import Described
+from ..reading.dicom.pairing import energy_pairs
 from .evidence import Evidence
 
 Energies = tuple[Energy, Energy]
@@ -18,11 +18,10 @@ _CLEAR_LEAD = 0.1
 
 def allowed_energies(low: Described, high: Described) -> list[Energies]:
     """The pairs that the headers allow, the likeliest first. Unusable ones are kept only if there is no other."""
-    stated = itertools.product(low.classification.candidates, high.classification.candidates)
     # One KVP on both images, or a KVP beside a keV, may be just the tube's setting under monoenergetic images.
     if _share_one_tube(low, high):
         return []
-    pairs = [(first, second) for first, second in stated if type(first) is type(second)]
+    pairs = energy_pairs(low, high)
     return [pair for pair in pairs if Calibration.for_energies(*pair).iodine_ratio >= MIN_IODINE_RATIO] or pairs[:1]
 
 

@@ -29,12 +29,24 @@ _FEWEST_BLOCKS = 8
 _SMALL_SHARE, _LARGE_SHARE = 0.002, 0.01
 """Of the body. Less than the large share may be a stone or a stent, of any material."""
 
-_ABOVE_PHYSICS, _BELOW_PHYSICS = 1.15, 0.86
-_FAR_ABOVE_IODINE = 1.3
+_ABOVE_PHYSICS, _BELOW_PHYSICS = 1.15, 0.865
+_BELOW_PHYSICS_TWICE, _BLEND_SPREAD_TWICE = 0.89, 0.67
+"""The looser limits that are enough where bone and iodine both say so."""
+_IODINE_OVER_BONE = 1.55
+"""Iodine's spread is at least this many times bone's, also in a blend."""
+_TIN_GAIN = (1.3, 1.9)
+"""What a tin filter multiplies iodine's ratio by. Far higher ratios are those of iodine in fat."""
+_ABOVE_MARROW = 1.07
+"""Marrow and collagen keep a bone's own ratio this far below the slope that its mineral gives, at most."""
+_SHORTEST_RISE_HU = 120
+_MOST_EVEN_BONE = 0.15
+"""The share of a skeleton's dense blocks that are even."""
+_SATURATING = 0.65
+"""Where the densest bone keeps less than this share of lighter bone's spread, the scale bends, as no blend's does."""
 _PLASTIC_SPREAD = 0.25
-"""As a share of HA's ratio above 1. Teflon and uric acid lie below this."""
+"""A spread is a ratio less 1. Teflon's and uric acid's are below this share of HA's."""
 _BLEND_SPREAD = 0.63
-"""Likewise. A blend has its weight's share of any material's spread, and that is 0.6 at most."""
+"""A blend has its weight's share of any material's spread, and that is 0.6 at most."""
 _COLLAGEN = 0.92
 """Collagen, or a phantom's resin, lowers HA's ratio by about this factor."""
 
@@ -67,8 +79,8 @@ class Evidence:
         lean, fat = _between(sample[1], _LEAN_HU), _between(sample[1], _FAT_HU)
         tissue_hu = np.median(sample[:, lean], axis=1, keepdims=True) if lean.any() else np.zeros((2, 1))
         steps = np.abs(sample - beside)[:, np.isfinite(beside[0])]
-        # The median step between two independent values is 0.95 of their SD.
-        noise_low, noise_high = np.median(steps, axis=1) / 0.95 if steps.size else (0.0, 0.0)
+        # A quarter of the steps between independent values are below 0.45 SD. The larger ones are anatomy.
+        noise_low, noise_high = np.percentile(steps, 25, axis=1) / 0.45 if steps.size else (0.0, 0.0)
 
         slices, rows, columns = np.nonzero(body & (inner[0] > tissue_hu[0] + _FAINT_HU[0]))
         values, neighbours = (
@@ -86,7 +98,7 @@ class Evidence:
             faint=values[:, even & _between(above[0], _FAINT_HU)],
             body_blocks=count,
             noise_hu=(float(noise_low), float(noise_high)),
-            shows_skeleton=is_anatomy and bool(np.sum(even & dense) < 0.15 * np.sum(dense)),
+            shows_skeleton=is_anatomy and bool(np.sum(even & dense) < _MOST_EVEN_BONE * np.sum(dense)),
         )
 
     def contradiction(self, calibration: Calibration) -> str | None:
@@ -132,24 +144,39 @@ class Evidence:
 
     def _bone_is_too_bright(self, iodine: float, ha: float) -> bool:
         """All that is dense reads as iodine, although some of it has to be bone."""
-        lowest, middle = np.percentile(self.dense[0] / self.dense[1], (25, 50))
+        lowest, middle = np.percentile(self.dense[0] / self.dense[1], (20, 50))
+        rise_low, rise_high = np.diff(self._light_and_heavy(), axis=1)[:, 0]
+        is_steep = rise_high > _SHORTEST_RISE_HU and rise_low > _ABOVE_PHYSICS * ha * rise_high
+        if self.shows_skeleton and lowest > (_ABOVE_MARROW if is_steep else _ABOVE_PHYSICS) * ha:
+            return True
         if lowest < _ABOVE_PHYSICS * ha:
             return False
-        if self.shows_skeleton:
-            return True
         # Beside a material with a far higher ratio, the dense one is not the iodine.
         if not self._is_plenty(self.faint, _SMALL_SHARE):
             return False
         low, high = np.median(self.faint, axis=1)
-        return bool(low > _FAR_ABOVE_IODINE * max(iodine, middle) * high)
+        return bool(_TIN_GAIN[0] * max(iodine, middle) * high < low < _TIN_GAIN[1] * iodine * high)
 
     def _bone_is_too_faint(self, iodine: float, ha: float) -> bool:
         middle, highest = np.percentile(self._ratios(self.dense), (50, 75))
-        if middle < 1 + _PLASTIC_SPREAD * (ha - 1) or highest > min(_BELOW_PHYSICS * ha, 1 + _BLEND_SPREAD * (ha - 1)):
+        light, heavy = self._ratios(self._light_and_heavy())
+        if heavy - 1 < _SATURATING * (light - 1):
             return False
+        if middle < 1 + _PLASTIC_SPREAD * (ha - 1):
+            return False
+        pools = self._ratios(self.enhanced)
         # Iodine that shows its own ratio clears the energies: then it is the bone that is unusual.
-        pools = self.enhanced[:, self._ratios(self.enhanced) > 1 + _BLEND_SPREAD * (iodine - 1)]
-        return not self._is_plenty(pools, _SMALL_SHARE)
+        if self._is_plenty(self.enhanced[:, pools > 1 + _BLEND_SPREAD * (iodine - 1)], _SMALL_SHARE):
+            return False
+        # Iodine that stands apart from bone, and is just as faint, is a second witness.
+        if self._is_plenty(self.enhanced, _SMALL_SHARE) and np.median(pools) > 1 + _IODINE_OVER_BONE * (middle - 1):
+            return bool(middle < min(_BELOW_PHYSICS_TWICE * ha, 1 + _BLEND_SPREAD_TWICE * (ha - 1)))
+        return bool(highest < min(_BELOW_PHYSICS * ha, 1 + _BLEND_SPREAD * (ha - 1)))
+
+    def _light_and_heavy(self) -> Floats:
+        """The medians of the dense blocks' lightest and heaviest quarters, as two blocks."""
+        quarters = np.array_split(self.dense[:, np.argsort(self.dense.sum(axis=0))], 4, axis=1)
+        return np.column_stack([np.median(quarter, axis=1) for quarter in (quarters[0], quarters[-1])])
 
     def _ratios(self, blocks: Floats) -> Floats:
         low, high = blocks - self.tissue_hu

@@ -90,7 +90,7 @@ def test_results_of_other_settings_are_neither_reused_nor_overwritten(tmp_path, 
     batch(studies[:1], tmp_path / "out", method="ls-md")
     (outcome,) = batch(studies[:1], tmp_path / "out", method="tv-md")
     assert (outcome.status, "another method" in outcome.reason) == ("failed", True)
-    assert table(tmp_path / "out")[0]["Method"] == "ls-md"
+    assert [(row["Status"], row["Method"]) for row in table(tmp_path / "out")] == [("outdated", "ls-md")]
 
 
 @pytest.mark.parametrize("names", [("a", "A"), ("../a",), ("results.csv",)])

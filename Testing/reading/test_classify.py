@@ -9,7 +9,7 @@ from Testing.support.dicom import item
 
 def verdict(dataset):
     found = classify(Header(dataset))
-    return str(found.energy or found.kind)
+    return " or ".join(map(str, found.candidates)) or found.kind
 
 
 def expected_of(name):
@@ -53,12 +53,33 @@ BINS = {
     ("dataset", "expected"),
     [
         (item(KVP=80), "80kV"),
-        (item(KVP=150), "unknown"),
+        (item(KVP=150), "Sn150kV or 150kV"),
+        (item(KVP=150, FilterType="FLAT"), "Sn150kV or 150kV"),
+        (item(KVP=140, FilterType="WEDGE_3", ManufacturerModelName="SOMATOM Definition Flash"), "140kV or Sn140kV"),
+        (item(KVP=140, Manufacturer="GE MEDICAL SYSTEMS"), "140kV"),
+        (item(KVP=140, FilterType="SN_DE", SeriesDescription="Abd B_140kV"), "Sn140kV or 140kV"),
+        (item(KVP=100, SeriesDescription="Rods 80kV"), "100kV or 80kV"),
+        (item(KVP=100, SeriesDescription="DE 100/Sn140kV"), "100kV"),
+        (item(KVP=140, SeriesDescription="DE 100kV Sn140kV"), "Sn140kV"),
+        (item(SeriesDescription="DE 100kV Sn140kV A_100kV"), "100kV"),
+        (item(KVP=140, SeriesDescription="PCD 25-65keV"), "140kV[25-65]"),
+        (item(SeriesDescription="PCD 25-65keV"), "unknown"),
+        (item(SeriesDescription="Qr40 - 70 keV"), "70keV"),
+        (item(KVP=120, SeriesDescription="Abd Au120kV", FilterMaterial="TIN"), "Au120kV"),
+        (item(KVP=120, SeriesDescription="Abd AuSn120kV"), "blend"),
+        (item(KVP=100, SeriesDescription="DE Liver VNC A_100kV"), "100kV"),
+        (item(KVP=100, SeriesDescription="DE Liver A_100kV VNC"), "material"),
+        (item(SeriesDescription="Rods 5 mg/ml 80kV"), "80kV"),
+        (item(SeriesDescription="Rods 80kV [mg/ml]"), "material"),
+        (item(KVP=100, EnergyWeightingFactor=0.5), "blend"),
+        (item(KVP=100, EnergyWeightingFactor=1.0), "100kV"),
+        (item(SeriesDescription="40 keV", ImageType=["DERIVED", "SECONDARY", "AXIAL", "MIP"]), "other"),
+        (item(ImageType=["DERIVED", "PRIMARY", "AXIAL", "VMI", "ME70KEV"]), "70keV"),
         (item(KVP=150, FilterType="SN_DE"), "Sn150kV"),
         (item(KVP=90, FilterType="SN_DE"), "90kV"),
         (item(KVP=100, FilterMaterial="TIN"), "Sn100kV"),
         (item(KVP=80, SeriesDescription="Iodine phantom"), "80kV"),
-        (item(KVP=100, SeriesDescription="Monoenergetic Plus 45", ImageComments="E = 70 keV"), "70keV"),
+        (item(KVP=100, SeriesDescription="Monoenergetic Plus 45", ImageComments="E = 70 keV"), "70keV or 45keV"),
         (item(KVP=140, SeriesDescription="Mono"), "unknown"),
         (item(KVP=140, ImageType=["DERIVED", "PRIMARY", "AXIAL", "VMI"]), "unknown"),
         (with_private(0x00531075, 55, KVP=140, Manufacturer="GE MEDICAL SYSTEMS"), "55keV"),

@@ -91,10 +91,14 @@ class Comparison:
         phases = [name.phases for name in self._names]
         if all(phases) and not (phases[0] <= phases[1] or phases[1] <= phases[0]):
             return "are named after different contrast phases"
-        if any(map(self._differs, (*_BOLUS, "TemporalPositionIndex"))) and not self._is_one_moment:
+        if any(map(self._differs, (*_BOLUS, "TemporalPositionIndex"))):
             return "record different injections or phases of contrast"
         enhanced = [_is_enhanced(one.header, name) for one, name in zip(self._series, self._names, strict=True)]
-        if any(enhanced) and not all(enhanced) and (False in enhanced or not self._is_one_moment):
+        if (
+            any(enhanced)
+            and not all(enhanced)
+            and (False in enhanced or not self._lost_its_record(enhanced.index(None)))
+        ):
             return "differ in contrast agent, which only one of them records"
         if self._shares_exposure or any(enhanced):
             limit_s = _SIMULTANEOUS_S if self._shares_exposure else _ONE_PHASE_S
@@ -133,12 +137,15 @@ class Comparison:
     def _within(self, limit_s: float) -> bool:
         return self._apart_s is not None and self._apart_s <= limit_s
 
-    @property
-    def _is_one_moment(self) -> bool:
-        """A workstation's derived series may have lost the bolus attributes that its twin still has."""
+    def _lost_its_record(self, side: int) -> bool:
+        """Whether the series that says nothing of contrast is the other's twin, renamed or derived on a workstation."""
         if self._numbers_differ:
             return False
-        return self._within(_SIMULTANEOUS_S) or (self._apart_s is None and not all(self._texts("SOPClassUID")))
+        if not all(self._texts("SOPClassUID")):
+            return self._apart_s is None or self._within(_SIMULTANEOUS_S)
+        is_derived = self._texts("ImageType")[side].startswith("DERIVED")
+        only_named = not _is_enhanced(self._series[1 - side].header, Name(""))
+        return self._shares_exposure and self._within(_SIMULTANEOUS_S) and (is_derived or only_named)
 
     @property
     def _shares_exposure(self) -> bool:
@@ -149,6 +156,7 @@ class Comparison:
 
     @cached_property
     def _numbers_differ(self) -> bool:
+        """Whether no acquisition number occurs in both. An axial scan has one for each rotation."""
         first, second = (
             {header.text("FrameAcquisitionNumber") or header.text("AcquisitionNumber") for header in one.headers} - {""}
             for one in self._series

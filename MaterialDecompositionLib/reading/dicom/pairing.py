@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from ...physics.calibration import MIN_IODINE_RATIO, slope
+from ...physics.energy import Energy, Tube
 from .acquisition import Comparison, Described
 
 _ORIENTATION_TOLERANCE = 0.02
@@ -44,13 +45,20 @@ def find_pairs(series: Sequence[T]) -> list[tuple[T, T]]:
     return [(known[low], known[high]) for low, high in best]
 
 
+def energy_pairs(low: Described, high: Described) -> list[tuple[Energy, Energy]]:
+    """All (low, high) energies of one kind that the two headers allow, the likeliest first."""
+    sides = [one.classification.candidates for one in (low, high)]
+    first, second = (one.classification.recorded for one in (low, high))
+    if isinstance(first, Tube) and isinstance(second, Tube) and first.kv == second.kv:
+        # One KVP on both images is the protocol's, and says nothing against their names.
+        sides = [tuple(one for one in side if getattr(one, "kv", None) != first.kv) or side for side in sides]
+    return [(one, other) for one, other in itertools.product(*sides) if type(one) is type(other)]
+
+
 def _iodine_ratio(low: Described, high: Described) -> float:
     """The highest that the headers allow, if their likeliest energies are in this order at all."""
-    ratios = [
-        slope("iodine", first) / slope("iodine", second) if type(first) is type(second) else 0
-        for first, second in itertools.product(low.classification.candidates, high.classification.candidates)
-    ]
-    return max(ratios) if ratios[0] > 1 else 0
+    ratios = [slope("iodine", first) / slope("iodine", second) for first, second in energy_pairs(low, high)]
+    return max(ratios) if ratios and ratios[0] > 1 else 0
 
 
 def _parallel(low: Described, high: Described) -> bool:

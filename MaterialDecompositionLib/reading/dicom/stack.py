@@ -118,7 +118,7 @@ def _skips_slices(frames: list[Frame], gaps: Floats, wide: Array, fine: Array) -
 
     def number_step(run: Array) -> int:
         first, second = (int(frames[index].header.get("InstanceNumber", 0)) for index in (run[0], run[0] + 1))
-        return abs(second - first)
+        return abs(second - first) if first and second else 0
 
     def is_uncovered(run: Array) -> bool:
         thickness_mm = max(abs(float(frames[index].header.get("SliceThickness", 0))) for index in (run[0], run[-1] + 1))

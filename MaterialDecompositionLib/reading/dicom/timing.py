@@ -8,6 +8,7 @@ import numpy as np
 from .header import Header
 
 _DAY_S = 24 * 3600
+_MOST_SAMPLES = 32
 
 
 def seconds(header: Header) -> float | None:
@@ -24,7 +25,7 @@ def seconds_apart(first: Sequence[Header], second: Sequence[Header]) -> float | 
     timelines = [
         sorted(
             (float(normal @ np.resize(np.array(header.get("ImagePositionPatient", 0), float), 3)), time)
-            for header in headers
+            for header in (*headers[:: len(headers) // _MOST_SAMPLES + 1], headers[-1])
             if (time := seconds(header)) is not None
         )
         for headers in (first, second)
