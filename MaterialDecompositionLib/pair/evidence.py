@@ -30,6 +30,8 @@ _SMALL_SHARE, _LARGE_SHARE = 0.002, 0.01
 """Of the body. Less than the large share may be a stone or a stent, of any material."""
 
 _ABOVE_PHYSICS, _BELOW_PHYSICS = 1.15, 0.865
+_BELOW_PHYSICS_IN_ANATOMY = 0.84
+"""Real bone holds collagen, which lowers its ratio further."""
 _BELOW_PHYSICS_TWICE, _BLEND_SPREAD_TWICE = 0.89, 0.67
 """The looser limits that are enough where bone and iodine both say so."""
 _IODINE_OVER_BONE = 1.55
@@ -171,7 +173,8 @@ class Evidence:
         # Iodine that stands apart from bone, and is just as faint, is a second witness.
         if self._is_plenty(self.enhanced, _SMALL_SHARE) and np.median(pools) > 1 + _IODINE_OVER_BONE * (middle - 1):
             return bool(middle < min(_BELOW_PHYSICS_TWICE * ha, 1 + _BLEND_SPREAD_TWICE * (ha - 1)))
-        return bool(highest < min(_BELOW_PHYSICS * ha, 1 + _BLEND_SPREAD * (ha - 1)))
+        least = _BELOW_PHYSICS_IN_ANATOMY if self.shows_skeleton else _BELOW_PHYSICS
+        return bool(highest < min(least * ha, 1 + _BLEND_SPREAD * (ha - 1)))
 
     def _light_and_heavy(self) -> Floats:
         """The medians of the dense blocks' lightest and heaviest quarters, as two blocks."""

@@ -9,7 +9,8 @@ from scipy import ndimage
 from MaterialDecompositionLib import Calibration, UnknownEnergiesError
 from MaterialDecompositionLib.core.errors import WrongEnergiesError
 from MaterialDecompositionLib.core.grid import voxels
-from MaterialDecompositionLib.pair.checks import require_plausible
+from MaterialDecompositionLib.pair.checks import block_means
+from MaterialDecompositionLib.pair.evidence import Evidence
 from MaterialDecompositionLib.reading.scan import read_volume
 from MaterialDecompositionLib.simulation.phantoms import abdomen_phantom
 from MaterialDecompositionLib.simulation.scanner import Scanner
@@ -20,11 +21,8 @@ TIN, NO_TIN, KEV, SWITCHING = ("100kV", "Sn140kV"), ("100kV", "140kV"), ("50keV"
 
 
 def is_accepted(hu, energies, diameter_mm=245):
-    try:
-        require_plausible(np.float32(hu), Calibration.for_energies(*energies, diameter_mm=diameter_mm))
-    except WrongEnergiesError:
-        return False
-    return True
+    calibration = Calibration.for_energies(*energies, diameter_mm=diameter_mm)
+    return Evidence.of(block_means(np.float32(hu))).contradiction(calibration) is None
 
 
 def blended(hu, weight=0.5):

@@ -67,6 +67,12 @@ def study(scan, others):
 
 @settings(max_examples=60)
 @example(scan=SCANS[1], others=set(), changes=[("all", blank("SeriesDescription"))])
+@example(
+    scan=SCANS[0],
+    others={"earlier"},
+    changes=[("high", blank(keyword)) for keyword in ("AcquisitionNumber", "AcquisitionTime", "ContrastBolusAgent")],
+)
+@example(scan=SCANS[1], others=set(), changes=[("all", put("SeriesDescription", "DE 80kV 140kV"))])
 @given(
     scan=st.sampled_from(SCANS),
     others=st.sets(st.sampled_from(["blend", "earlier"])),

@@ -10,7 +10,7 @@ from ...physics.energy import shares_exposure
 from .classify import Classification
 from .header import Header
 from .names import Name
-from .timing import seconds_apart
+from .timing import seconds, seconds_apart
 
 _SIMULTANEOUS_S = 2.0
 _ONE_PHASE_S = 10.0
@@ -122,13 +122,27 @@ class Comparison:
         if self.other_occasion or self.other_reconstruction or self.other_phase:
             return False
         if self._apart_s is None:
-            return self.named_alike and not self._numbers_differ
+            # An anonymiser takes times and numbers from both images of a scan, or from neither.
+            both_untimed = not any(seconds(one.header) or one.header.text("AcquisitionNumber") for one in self._series)
+            return self.named_alike and not self._numbers_differ and (both_untimed or self.is_placed_in_time)
         if self._shares_exposure:
             return True
         unenhanced = all(
             _is_enhanced(one.header, name) is False for one, name in zip(self._series, self._names, strict=True)
         )
         return self.named_alike and (unenhanced or self._within(_BACK_TO_BACK_S))
+
+    @property
+    def is_placed_in_time(self) -> bool:
+        """Whether both have times or both have acquisition numbers, so that more than names can tie them."""
+        return self._apart_s is not None or all(self._texts("AcquisitionNumber"))
+
+    @property
+    def are_repeats(self) -> bool:
+        """Whether they are one image by name, energy and reconstruction, and so can differ in time alone."""
+        first, second = (one.classification for one in self._series)
+        differs = self.other_occasion or self.other_reconstruction or self._differs("NominalPercentageOfCardiacPhase")
+        return first == second and self.named_alike and not (differs or self._differs("StudyInstanceUID"))
 
     @cached_property
     def _apart_s(self) -> float | None:

@@ -46,8 +46,9 @@ def tube_clues(header: Header) -> list[Clue]:
     if recorded:
         kv, filters, source, recorded_bin = recorded
         bin_kev = recorded_bin or bin_kev
-        # A protocol's name may hold both voltages.
-        voltages = [voltage for voltage in voltages if voltage.kv == kv] or voltages
+        if len({voltage.kv for voltage in voltages}) > 1:
+            # A name with both voltages is the protocol's. It can add a filter, but is no word against one.
+            voltages = [voltage for voltage in voltages if voltage.kv == kv and voltage.filter]
     else:
         kv, filters, source = None, header, ""
     clues = [

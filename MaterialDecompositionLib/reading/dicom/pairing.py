@@ -26,11 +26,18 @@ T = TypeVar("T", bound=Pairable)
 def find_pairs(series: Sequence[T]) -> list[tuple[T, T]]:
     """For each phase and reconstruction, the whole (low, high) pair that separates iodine best."""
     known = [one for one in series if one.classification.energy]
+
+    def is_repeated(index: int) -> bool:
+        one = known[index]
+        others = (other for other in known if other is not one and other.header.text("SOPClassUID"))
+        return any(_parallel(one, other) and Comparison(one, other).are_repeats for other in others)
+
     ranks = {
         (low, high): (comparison.named_alike, ratio)
         for low, high in itertools.permutations(range(len(known)), 2)
         if (ratio := _iodine_ratio(known[low], known[high])) >= MIN_IODINE_RATIO
         if _parallel(known[low], known[high]) and (comparison := Comparison(known[low], known[high])).pairs_unasked
+        if comparison.is_placed_in_time or not (is_repeated(low) or is_repeated(high))
     }
 
     def slices(pair: tuple[int, int]) -> int:
