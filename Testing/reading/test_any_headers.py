@@ -73,6 +73,8 @@ def study(scan, others):
     changes=[("high", blank(keyword)) for keyword in ("AcquisitionNumber", "AcquisitionTime", "ContrastBolusAgent")],
 )
 @example(scan=SCANS[1], others=set(), changes=[("all", put("SeriesDescription", "DE 80kV 140kV"))])
+@example(scan=SCANS[2], others=set(), changes=[("low", put("SeriesDescription", "Abd 25-65keV"))])
+@example(scan=SCANS[1], others={"blend"}, changes=[("all", blank("SeriesDescription")), ("low", blank("KVP"))])
 @given(
     scan=st.sampled_from(SCANS),
     others=st.sets(st.sampled_from(["blend", "earlier"])),

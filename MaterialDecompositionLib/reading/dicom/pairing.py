@@ -38,6 +38,7 @@ def find_pairs(series: Sequence[T]) -> list[tuple[T, T]]:
         if (ratio := _iodine_ratio(known[low], known[high])) >= MIN_IODINE_RATIO
         if _parallel(known[low], known[high]) and (comparison := Comparison(known[low], known[high])).pairs_unasked
         if comparison.is_placed_in_time or not (is_repeated(low) or is_repeated(high))
+        if not _may_be_blend(known[low], known[high], series)
     }
 
     def slices(pair: tuple[int, int]) -> int:
@@ -59,13 +60,35 @@ def energy_pairs(low: Described, high: Described) -> list[tuple[Energy, Energy]]
     if isinstance(first, Tube) and isinstance(second, Tube) and first.kv == second.kv:
         # One KVP on both images is the protocol's, and says nothing against their names.
         sides = [tuple(one for one in side if getattr(one, "kv", None) != first.kv) or side for side in sides]
-    return [(one, other) for one, other in itertools.product(*sides) if type(one) is type(other)]
+    return [(one, other) for one, other in itertools.product(*sides) if _of_one_kind(one, other)]
+
+
+def _of_one_kind(first: Energy, second: Energy) -> bool:
+    """A bin goes with another bin, or with the whole spectrum that it is a part of."""
+    if isinstance(first, Tube) and isinstance(second, Tube):
+        return (first.bin_kev is None) == (second.bin_kev is None) or first.kv == second.kv
+    return type(first) is type(second)
 
 
 def _iodine_ratio(low: Described, high: Described) -> float:
     """The highest that the headers allow, if their likeliest energies are in this order at all."""
     ratios = [slope("iodine", first) / slope("iodine", second) for first, second in energy_pairs(low, high)]
     return max(ratios) if ratios and ratios[0] > 1 else 0
+
+
+def _may_be_blend(low: Described, high: Described, series: Sequence[Described]) -> bool:
+    """Whether tin is open and another image of the scan could be the low one.
+
+    An unnamed blend beside a tin image looks just like a low image beside one without tin, so pixels cannot tell.
+    """
+    if not high.classification.rivals:
+        return False
+    others = [one for one in series if one is not low and one is not high and one.classification.usable]
+    doubles = [one for one in others if one.classification.energy in (None, low.classification.energy)]
+    return any(
+        not (comparison.other_occasion or comparison.other_reconstruction or comparison.other_phase)
+        for comparison in (Comparison(one, high) for one in doubles if _parallel(one, high))
+    )
 
 
 def _parallel(low: Described, high: Described) -> bool:
