@@ -1,6 +1,7 @@
 """The file that Slicer loads. The work is in MaterialDecompositionLib, imported only when it is needed."""
 
 import sys
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -73,30 +74,46 @@ class MaterialDecompositionLogic(ScriptedLoadableModuleLogic):
     """For Slicer's console; no panel needs to be open."""
 
     def decompose(self, low: Any, high: Any = None, **options: Any) -> "Result":
-        """Takes `method`, `calibration`, `energies` and `weights`. `low` alone is a volume with both energies."""
+        """Takes the library's options; `bone` may be a segmentation. `low` alone is a volume with both energies."""
         from MaterialDecompositionLib.scene.decomposing import decomposing
         from MaterialDecompositionLib.scene.steps import finish
 
         return finish(decomposing(low, high, options))
 
-    def statistics(self, nodes: "Result", segmentation: Any, *, reference: str | None = None) -> Any:
-        """A new table node with a row for each segment. `reference` names the segment that iodine is divided by."""
+    def use_bone(self, nodes: "Result", segmentation: Any) -> None:
+        """Take this segmentation's segments as the bone mask. The maps change at once, and with each later edit."""
+        from MaterialDecompositionLib.scene.bone import use_segmentation
+
+        use_segmentation(nodes, segmentation)
+
+    def statistics(
+        self, nodes: "Result", segmentation: Any, *, reference: str | None = None, maps: Sequence[str] = ()
+    ) -> Any:
+        """A new table node with a row for each segment.
+
+        `reference` names the segment that iodine is divided by, and `maps` any maps beyond the standard ones.
+        """
         from MaterialDecompositionLib.scene.statistics import Measurer, table_node
 
-        return table_node(Measurer().rows([nodes], segmentation, reference), f"{nodes.record.GetName()} statistics")
+        return table_node(
+            Measurer().rows([nodes], segmentation, reference, maps), f"{nodes.record.GetName()} statistics"
+        )
+
+    def derived(self, nodes: "Result", name: str, **parameters: float) -> Any:
+        """The volume node of any row of the table of maps, which the next call for that row fills anew."""
+        from MaterialDecompositionLib.maps.table import request
+        from MaterialDecompositionLib.scene.decomposing import deriving
+        from MaterialDecompositionLib.scene.steps import finish
+
+        return finish(deriving(nodes, request(name, **parameters)))
 
     def monoenergetic(self, nodes: "Result", kev: float) -> Any:
         """The result's monoenergetic volume node, which the next call fills anew."""
-        from MaterialDecompositionLib.scene.decomposing import deriving
-        from MaterialDecompositionLib.scene.steps import finish
-
-        return finish(deriving(nodes, kev))
+        return self.derived(nodes, "monoenergetic", kev=kev)
 
     def virtual_non_contrast(self, nodes: "Result") -> Any:
-        from MaterialDecompositionLib.scene.decomposing import deriving
-        from MaterialDecompositionLib.scene.steps import finish
-
-        return finish(deriving(nodes, None))
+        """The result's virtual non-contrast volume node."""
+        return self.derived(nodes, "vnc")
 
     def export(
         self, nodes: "Result", folder: str | PathLike[str], *, format: str = "dicom", overwrite: bool = False

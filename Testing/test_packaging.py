@@ -62,6 +62,7 @@ def test_pip_installs_a_command_that_works_outside_the_checkout(tmp_path, source
     package = next(tmp_path.glob("*.whl"), f"git+{CHECKOUT.as_uri()}")
     run(*pip, "install", *offline, "--target", tmp_path / "site", package)
     assert {path.name for path in (tmp_path / "site").rglob("*.npz")} == {
+        "bone-net.npz",
         "context-net.npz",
         "incept-net.npz",
         "u-net.npz",

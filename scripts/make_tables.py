@@ -24,7 +24,6 @@ COMPOUNDS = {
     "tin": "Sn",
     "gos": "Gd2O2S",
     "cdte": "CdTe",
-    "gold": "Au",
 }
 # Per cent by mass, from ICRU Report 44.
 TISSUES = {

@@ -13,7 +13,8 @@ from ..core.version import VERSION
 from ..decomposition.job import decompose
 from ..export.formats import require_format
 from ..export.record import is_whole, own_entries
-from ..measuring.figures import Row, measure
+from ..maps.table import requests
+from ..measuring.figures import Row, figures_of
 from ..methods.loading import load_method
 from ..physics.calibration import Calibration
 from ..reading.regions import read_regions
@@ -55,12 +56,14 @@ def batch(
     energies: Sequence[str] | None = None,
     weights: PathText | None = None,
     format: str = "nrrd",
+    maps: Iterable[str] = (),
     progress: Callable[[Outcome, int, int], None] = print_progress,
 ) -> list[Outcome]:
     """Decompose each study into `out`/its name, and table every case in `out`/results.csv.
 
     A failed case is reported and tried again by the next run. `segmentations` is a folder with
-    a NAME.seg.nrrd for some or all of the studies.
+    a NAME.seg.nrrd for some or all of the studies. `maps` names those to write and table beyond the standard ones.
+    The other options are those of `decompose`.
     """
     cases, folder = cases_from(studies, segmentations), as_given(out)
     require_format(format)
@@ -78,6 +81,7 @@ def batch(
         "calibration": calibration.to_dict() if calibration else None,
         "weights": loaded.weights.fingerprint if loaded.weights else None,
         "format": format,
+        "maps": [one.quantity.file_stem for one in requests(loaded.method, maps) if not one.row.is_standard] or None,
         "version": VERSION,
     }
     table = Table(folder)
@@ -123,13 +127,14 @@ def _decompose(case: Case, draft: Path, options: dict[str, Any], settings: dict[
     fingerprint = Fingerprint.of(case, out)
     maps = decompose(as_given(case.low), as_given(case.high) if case.high else None, **options)
     regions = read_regions(as_given(case.segmentation), maps.pair.grid) if case.segmentation else []
-    maps.save(draft, format=settings["format"])
+    figures = [figures_of(region, maps.with_standard_maps(), settings["maps"] or ()) for region in regions]
+    maps.save(draft, format=settings["format"], maps=settings["maps"] or ())
     made_by: Row = {
         "Calibration": maps.calibration.describe(),
         "Weights": maps.provenance["weights"],
         "Software": maps.provenance["software"],
     }
-    rows = [figures.row() for figures in measure(maps, regions)] or [{"Method": maps.provenance["method"]}]
+    rows = [one.row() for one in figures] or [{"Method": maps.provenance["method"]}]
     is_given = options["calibration"] or (options["weights"] and options["weights"].calibration)
     saved = None if is_given else saved_calibration(maps.pair.low.header, maps.calibration)
     CaseRecord.of(settings, fingerprint, saved, [row | made_by for row in rows]).save(draft)

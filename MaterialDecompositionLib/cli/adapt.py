@@ -1,11 +1,11 @@
-"""Fine-tune a network on a phantom scan from your own scanner."""
+"""Fit a network to a phantom scan from your own scanner."""
 
 from argparse import ArgumentParser, Namespace
 
 from ..core.errors import DecompositionError
 from ..methods.table import DEFAULT_METHOD, NETWORKS
 from ..research.training.recipes import ADAPT_STEPS
-from .options import add_energies, add_out, add_phantom, positive
+from .options import add_energies, add_out, add_phantom, add_same_object, positive
 from .progress import training_progress
 
 
@@ -13,12 +13,15 @@ def add_options(parser: ArgumentParser) -> None:
     add_phantom(parser)
     add_out(parser, "FILE", "the adapted weights, for decompose --weights")
     add_energies(parser)
+    add_same_object(parser)
     parser.add_argument("--method", choices=NETWORKS, default=DEFAULT_METHOD, help="default: %(default)s")
-    parser.add_argument("--steps", type=positive, default=ADAPT_STEPS, help="default: %(default)s")
+    parser.add_argument(
+        "--steps", type=positive, default=ADAPT_STEPS, help="for a network that is fine-tuned (default: %(default)s)"
+    )
 
 
 def run(options: Namespace) -> None:
-    from ..core.atomic import require_free
+    from ..core.atomic import require_free, require_not_inputs
     from ..phantom.calibrate import PhantomScan
     from ..physics.calibration import Calibration
     from ..research.adapting.adapt import adapt
@@ -26,7 +29,10 @@ def run(options: Namespace) -> None:
     if not options.overwrite:
         require_free([options.out])
     calibration = Calibration.load(options.calibration) if options.calibration else None
-    scan = PhantomScan.read(options.low, options.high, options.inserts, options.energies)
+    scan = PhantomScan.read(
+        options.low, options.high, options.inserts, options.energies, same_object=options.same_object
+    )
+    require_not_inputs([options.out], [*scan.pair.files, options.inserts])
     result = adapt(
         scan,
         method=options.method,

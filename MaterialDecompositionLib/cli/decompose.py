@@ -17,6 +17,9 @@ def add_options(parser: ArgumentParser) -> None:
     add_decomposition(parser)
     parser.add_argument("--series", type=numbers, metavar="LOW,HIGH", help="a study's series, as inspect numbers them")
     add_same_object(parser)
+    parser.add_argument(
+        "--bone", type=Path, metavar="FILE", help="a label map, in place of the bone mask that is found"
+    )
     parser.add_argument("--vnc", action="store_true", help="also write a virtual non-contrast image")
     parser.add_argument("--kev", type=float, action="append", default=[], help="also write this monoenergetic image")
 
@@ -28,21 +31,20 @@ def numbers(text: str) -> tuple[int, int]:
 
 def run(options: Namespace) -> None:
     from ..decomposition.job import Job
+    from ..decomposition.result import named
     from ..export.files import require_source, require_writable
+    from ..maps.table import ALL, request, requests
     from ..motion.alignment import describe_alignment
-    from ..pair.prepared import read_pair
-    from ..physics.energy import Monoenergetic
     from ..reading.dicom.study import Study
 
-    named = [value for name, value in vars(options).items() if isinstance(value, Path) and name != "out"]
-    require_writable(options.out, overwrite=options.overwrite, inputs=named)
-    for kev in options.kev:
-        Monoenergetic(kev)
+    paths = [value for name, value in vars(options).items() if isinstance(value, Path) and name != "out"]
+    require_writable(options.out, overwrite=options.overwrite, inputs=paths)
+    names = named(options.maps, vnc=options.vnc, kev=options.kev)
+    for name in set(names) - {ALL}:
+        request(name)
     if options.series and options.high:
         raise DecompositionError("--series picks from a study folder, so give that alone.")
     low, high = Study.scan(options.low).pick(*options.series) if options.series else (options.low, options.high)
-    if options.same_object:
-        low, high = read_pair(low, high, same_object=True)
     job = Job(
         low,
         high,
@@ -50,12 +52,15 @@ def run(options: Namespace) -> None:
         calibration=options.calibration,
         energies=options.energies,
         weights=options.weights,
+        bone=options.bone,
+        same_object=options.same_object,
     )
+    written = [one.quantity.file_stem for one in requests(job.loaded.method, names)]
     require_source(options.format, job.pair.low.series)
     require_writable(options.out, overwrite=options.overwrite, inputs=job.pair.files)
     maps = job.run(slice_progress)
-    maps.save(options.out, format=options.format, vnc=options.vnc, kev=options.kev, overwrite=options.overwrite)
+    maps.save(options.out, format=options.format, maps=names, overwrite=options.overwrite)
     print(f"Method: {job.loaded.method.label}\nCalibration: {maps.calibration.describe()}")
     if note := describe_alignment(job.pair.alignment.record):
         print(note)
-    print(f"Wrote {', '.join(quantity.file_stem for quantity in maps.images)} to {options.out}")
+    print(f"Wrote {', '.join(written)} to {options.out}")

@@ -5,16 +5,20 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..core.errors import DecompositionError
-from .options import add_energies, add_out, add_phantom, positive
+from .options import add_energies, add_out, add_phantom, add_same_object, positive
 
 
 def add_options(parser: ArgumentParser) -> None:
     add_phantom(parser, nargs="?")
     add_out(parser, "FILE", "one self-contained HTML page; its tables are printed too")
     add_energies(parser)
+    add_same_object(parser)
     parser.add_argument("--weights", type=Path, metavar="FILE", help="adapted weights to compare on your phantom")
     parser.add_argument(
-        "--data", type=Path, metavar="DIR", help="public data with anatomy/ and tables/, for two more tests"
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="public data with anatomy/, patients/ and tables/, for the tests on them",
     )
     parser.add_argument("--slices", type=positive, default=5, help="simulated at each dose (default: %(default)s)")
     parser.add_argument(
@@ -23,7 +27,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..core.atomic import require_free
+    from ..core.atomic import require_free, require_not_inputs
 
     if not options.overwrite:
         require_free([options.out])
@@ -31,7 +35,10 @@ def run(options: Namespace) -> None:
         from ..phantom.calibrate import PhantomScan
         from ..phantom.report import phantom_report
 
-        scan = PhantomScan.read(options.low, options.high, options.inserts, options.energies)
+        scan = PhantomScan.read(
+            options.low, options.high, options.inserts, options.energies, same_object=options.same_object
+        )
+        require_not_inputs([options.out], [*scan.pair.files, options.inserts])
         page = phantom_report(scan, calibration=options.calibration, weights=options.weights)
     elif options.low or options.weights or options.energies or options.calibration:
         raise DecompositionError("A report on your own phantom needs LOW, HIGH and INSERTS.")

@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from ..export.formats import FORMATS
+from ..maps.table import ALL, MAPS
 from ..methods.table import DEFAULT_METHOD, METHODS
 
 
@@ -39,9 +40,17 @@ def add_same_object(parser: ArgumentParser) -> None:
 
 
 def add_decomposition(parser: ArgumentParser) -> None:
+    others = ", ".join(name for name, row in MAPS.items() if not row.is_standard)
     parser.add_argument("--method", choices=METHODS, help=f"default: {DEFAULT_METHOD}")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="a file made by adapt or train")
     add_energies(parser)
+    parser.add_argument(
+        "--maps",
+        type=lambda text: text.split(","),
+        default=[],
+        metavar="NAME,...",
+        help=f"also write these: {ALL}, or any of {others}",
+    )
     parser.add_argument("--format", choices=FORMATS, default="nrrd", help="default: nrrd")
 
 

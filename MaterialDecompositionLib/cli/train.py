@@ -2,6 +2,7 @@
 
 import dataclasses
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from ..core.errors import DecompositionError
 from ..research.training.recipes import SHIPPED, paper_recipe
@@ -16,21 +17,28 @@ def add_options(parser: ArgumentParser) -> None:
         "--recipe", choices=("shipped", "paper"), default="shipped", help="default: that of the shipped weights"
     )
     parser.add_argument("--steps", type=positive, help="default: the recipe's")
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="public data with patients/, for context-net and bone-net"
+    )
     parser.add_argument("--seed", type=positive, help="default: the recipe's")
 
 
 def run(options: Namespace) -> None:
     from ..core.atomic import require_free
+    from ..core.parallel import cores
     from ..research.training.loop import train
 
     if not options.overwrite:
         require_free([options.out])
-    if (options.recipe, options.network) == ("paper", "context-net"):
+    if options.recipe == "paper" and SHIPPED[options.network].scenes:
         raise DecompositionError("The paper has a recipe for incept-net and u-net only.")
     recipe = SHIPPED[options.network] if options.recipe == "shipped" else paper_recipe(options.network)
     recipe = dataclasses.replace(recipe, steps=options.steps or recipe.steps, seed=options.seed or recipe.seed)
     checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
-    weights = train(recipe, checkpoint=checkpoint, report=training_progress(recipe.steps))
+    patients = options.data / "patients" if options.data else None
+    weights = train(
+        recipe, patients=patients, workers=cores() - 1, checkpoint=checkpoint, report=training_progress(recipe.steps)
+    )
     weights.save(options.out, overwrite=options.overwrite)
     checkpoint.unlink()
     print(f"Wrote {options.out} ({weights.fingerprint})")

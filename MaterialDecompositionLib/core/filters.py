@@ -1,6 +1,7 @@
 """Filters on a slice. For windows this small, adding shifted views is several times faster than SciPy."""
 
 import numpy as np
+from PIL import Image
 
 from .arrays import Array, Floats, Mask
 
@@ -17,10 +18,31 @@ def erode(mask: Mask, size: int) -> Mask:
     return _over_window(mask, size, np.logical_and)
 
 
+def local_minimum(image: Floats, size: int) -> Floats:
+    """The least value in each pixel's square neighbourhood."""
+    return _over_window(image, size, np.minimum)
+
+
+def ramp(values: Floats, start: float | Floats, width: float) -> Floats:
+    """0 up to `start`, 1 from `start + width` on, and a straight line between. A negative width mirrors it."""
+    shares: Floats = values - start
+    shares *= 1 / width
+    return np.clip(shares, 0, 1, out=shares)
+
+
+def resized(image: Array, shape: tuple[int, ...]) -> Array:
+    """The same field of view in another number of pixels: float32 bilinearly and without aliasing, uint8 as it is."""
+    sampling = Image.Resampling.NEAREST if image.dtype == np.uint8 else Image.Resampling.BILINEAR
+    return np.asarray(Image.fromarray(np.ascontiguousarray(image)).resize((shape[1], shape[0]), sampling))
+
+
 def mix(matrix: Floats, pair: Floats) -> Floats:
-    """A 2 × 2 matrix applied to every pixel. Not by BLAS, whose idle threads spin on the cores that slices need."""
+    """A 2 × 2 matrix, whose entries may be images, applied to every pixel.
+
+    Not by BLAS, whose idle threads spin on the cores that slices need.
+    """
     mixed = np.empty(pair.shape, pair.dtype)
-    for image, (first, second) in zip(mixed, matrix.tolist(), strict=True):
+    for image, (first, second) in zip(mixed, matrix.astype(pair.dtype), strict=True):
         np.multiply(pair[0], first, out=image)
         image += pair[1] * second
     return mixed
@@ -32,6 +54,12 @@ def block_mean(image: Floats, size: int) -> Floats:
     strips = image[..., : rows * size, : columns * size].reshape(*image.shape[:-2], rows, size, columns * size)
     sums = strips.sum(axis=-2)
     return sum((sums[..., offset::size] for offset in range(1, size)), sums[..., ::size]) / size**2
+
+
+def to_even(image: Array) -> Array:
+    """With its last row and column repeated where their number is odd."""
+    rows, columns = (length % 2 for length in image.shape[-2:])
+    return np.pad(image, ((0, 0),) * (image.ndim - 2) + ((0, rows), (0, columns)), "edge") if rows or columns else image
 
 
 def _over_window(image: Array, size: int, combine: np.ufunc) -> Array:

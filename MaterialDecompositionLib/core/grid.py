@@ -10,6 +10,8 @@ import SimpleITK as sitk
 
 from .arrays import Array, Floats
 
+COARSE_PIXEL_MM = 2.0
+"""Enough to tell what lies around a voxel: bone, gas, or the open air."""
 _PROBES = 8
 
 
@@ -75,6 +77,10 @@ class Grid:
     def is_sheared(self) -> bool:
         direction = np.reshape(self.direction, (3, 3))
         return not np.allclose(direction.T @ direction, np.eye(3), atol=1e-4)
+
+    def blank_image(self, dtype: str) -> sitk.Image:
+        """Zeros, as "float32" or "uint8"."""
+        return self.new_image({"float32": sitk.sitkFloat32, "uint8": sitk.sitkUInt8}[dtype])
 
     def new_image(self, pixel_type: int) -> sitk.Image:
         return self.place(sitk.Image(self.size, pixel_type))

@@ -1,39 +1,56 @@
-"""Read, check the pair, calibrate, and decompose slice by slice. Every interface goes through here."""
+"""Read, check the pair, calibrate, and measure slice by slice. Every interface goes through here."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
-from ..core.arrays import Array, Floats, Mask
+from ..core.arrays import Array
 from ..core.errors import DecompositionError
 from ..core.grid import voxels
 from ..core.limits import require_room
-from ..core.parallel import MOST_THREADS, in_parallel
-from ..core.quantities import MAPS, UNCERTAINTY, VALID, Quantity
+from ..core.parallel import in_parallel
+from ..core.quantities import (
+    BONE,
+    FLAGS,
+    HA,
+    IODINE,
+    IODINE_EQUIVALENT,
+    NOISE,
+    SOFT_TISSUE,
+    VALID,
+    WATER_EQUIVALENT,
+    Quantity,
+)
 from ..core.version import VERSION
+from ..maps import bone as bone_mask
+from ..maps.measured import encode_noise
+from ..maps.surroundings import flags_of
 from ..methods.loading import load_method
-from ..methods.section import Section
+from ..methods.slices import Channels, Densities, ScannedSlice
 from ..networks.stored import Weights
 from ..pair.calibrating import check_choice, for_body
 from ..pair.checks import require_plausible
 from ..pair.prepared import PreparedPair, read_pair
 from ..physics.calibration import Calibration
-from ..physics.materials import mass_conservation
 from ..reading.scan import Source
-from .result import Maps
+from .calibrating import calibrated
+from .measurement import Measurement, Outputs, stored_by
+from .result import BoneSource, Maps, Progress
 
-_FARTHEST_NEIGHBOUR_MM = 5.5
-
+RESULT_VERSION = 2
 _NETWORK_SLICES = 2
 """Torch has threads of its own. A second slice at a time fills the gaps that NumPy's share of the work leaves."""
 
 
 class Job:
-    """A decomposition that has passed every check, and that can fill in any slice in any order."""
+    """A decomposition that has passed every check, and that can fill in any slice in any order.
+
+    Its options are those of `decompose`.
+    """
 
     def __init__(
         self,
@@ -44,100 +61,116 @@ class Job:
         calibration: Calibration | str | PathLike[str] | None = None,
         energies: Sequence[str] | None = None,
         weights: Weights | str | PathLike[str] | None = None,
+        bone: BoneSource | None = None,
+        same_object: bool = False,
     ) -> None:
         self.loaded = load_method(method, weights)
         if calibration is not None and not isinstance(calibration, Calibration):
             calibration = Calibration.load(calibration)
-        scans = (low.low, low.high) if isinstance(low, PreparedPair) else read_pair(low, high)
+        scans = (low.low, low.high) if isinstance(low, PreparedPair) else read_pair(low, high, same_object=same_object)
         adapted_with = self.loaded.weights.calibration if self.loaded.weights else None
         chosen = check_choice(*scans, calibration, energies, adapted_with=adapted_with)
         require_room(scans[0].image.GetSize(), input_bytes_per_voxel=0)
+
         self.pair = low if isinstance(low, PreparedPair) else PreparedPair(*scans)
-        self.calibration = calibration or for_body(chosen, self.pair)
-        require_plausible(self.pair.probes(), self.calibration)
+        self._given_bone = None if bone is None else bone_mask.read_bone(bone, self.pair.grid)
+        require_plausible(self.pair.probes(), calibration or for_body(chosen, self.pair))
+        self.scan, self._calibration_record = calibrated(
+            self.pair, calibration or chosen, self.loaded, is_given=calibration is not None
+        )
+        self.calibration = self.scan.pair.calibration
 
     @property
-    def quantities(self) -> tuple[Quantity, ...]:
-        return (*MAPS, VALID, *([UNCERTAINTY] if self.loaded.method.has_uncertainty else []))
+    def stored(self) -> tuple[Quantity, ...]:
+        """The volumes that `fill` needs."""
+        return tuple(dict.fromkeys([*stored_by(self.loaded.method), *([] if self._given_bone is None else [BONE])]))
 
     @property
     def provenance(self) -> dict[str, Any]:
         """What made the result. It holds nothing that identifies the patient."""
+        found_by = f"{bone_mask.NETWORK} {bone_mask.fingerprint()}"
         return {
             "format": "material-decomposition-result",
-            "version": 1,
+            "version": RESULT_VERSION,
             "software": f"MaterialDecomposition {VERSION}",
             "method": self.loaded.method.name,
             "weights": self.loaded.weights.fingerprint if self.loaded.weights else None,
-            "calibration": self.calibration.to_dict(),
-            "alignment": self.pair.alignment.record,
+            "bone": found_by if self._given_bone is None else bone_mask.GIVEN,
+            **self._calibration_record,
+            **self.pair.record,
         }
 
-    def run(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Maps:
-        kinds = [sitk.sitkUInt8 if quantity is VALID else sitk.sitkFloat32 for quantity in self.quantities]
-        images = dict(zip(self.quantities, in_parallel(self.pair.grid.new_image, kinds), strict=True))
-        for done, _ in enumerate(
-            self.fill({quantity: voxels(image, writable=True) for quantity, image in images.items()}), 1
-        ):
-            progress(done, self.pair.layout.count)
-        return Maps(
-            self.pair, self.calibration, self.provenance, **{quantity.key: image for quantity, image in images.items()}
-        )
+    def measurement(self, volumes: Mapping[Quantity, Array]) -> Measurement:
+        """Of arrays on the low image's grid, one for each of `stored`."""
+        scan = self.scan
+        return Measurement(self.loaded.method, self.calibration, self.pair.grid, volumes, lambda: scan)
 
-    def fill(self, outputs: dict[Quantity, Array], order: Iterable[int] | None = None) -> Generator[int, None, None]:
-        """Write into arrays on the low image's grid, yielding each slice as it is done. Closing it stops the work."""
+    def run(self, progress: Progress = lambda done, total: None) -> Maps:
+        """Measure every slice. `progress` gets the number of slices that are done, and of all."""
+        blanks = in_parallel(lambda quantity: self.pair.grid.blank_image(quantity.dtype), self.stored)
+        images: dict[Quantity, sitk.Image] = dict(zip(self.stored, blanks, strict=True))
+        measurement = self.measurement({quantity: voxels(image, writable=True) for quantity, image in images.items()})
+        for done, _ in enumerate(self.fill(measurement), 1):
+            progress(done, self.pair.layout.count)
+        return Maps(self.pair, measurement, self.provenance, images)
+
+    def fill(
+        self, measurement: Measurement, maps: Outputs = (), order: Iterable[int] | None = None
+    ) -> Generator[int, None, None]:
+        """Measure, and compute `maps` as well, yielding each slice as it is done. Closing it stops the work."""
         layout = self.pair.layout
-        targets = {quantity: layout.slices(array) for quantity, array in outputs.items()}
-        read = lru_cache(maxsize=2 * MOST_THREADS)(self._read)
 
         def fill_slice(index: int) -> int:
-            for quantity, values in self._decompose(index, read).items():
-                targets[quantity][index] = values
-            return index
+            for quantity, values in self._measure(index).items():
+                layout.slices(measurement.volumes[quantity])[index] = values
+            return measurement.fill_slice(maps, index)
 
         first, *rest = range(layout.count) if order is None else order
-        # The first is the one that somebody is waiting to see, so it has the processor to itself.
-        yield fill_slice(first)
-        yield from in_parallel(fill_slice, rest, _NETWORK_SLICES if self.loaded.method.is_network else None)
+        try:
+            # The first is the one that somebody is waiting to see, so it has the processor to itself.
+            yield fill_slice(first)
+            yield from in_parallel(fill_slice, rest, _NETWORK_SLICES if self.loaded.method.needs_torch else None)
+        finally:
+            self.scan.pair.forget()
 
-    def section(self, index: int, read: Callable[[int], tuple[Floats, Mask]] | None = None) -> Section:
-        read, layout = read or self._read, self.pair.layout
-        equivalents, _ = read(index)
-
-        def neighbour(other: int) -> Floats:
-            if not 0 <= other < layout.count or layout.slice_mm > _FARTHEST_NEIGHBOUR_MM:
-                return equivalents
-            values, lacking = read(other)
-            return np.where(lacking, equivalents, values) if lacking.any() else values
-
-        return Section(
-            equivalents,
+    def scanned_slice(self, index: int) -> ScannedSlice:
+        """What the method is given."""
+        pair = self.scan.pair
+        return ScannedSlice(
+            pair.read(index).equivalents,
             self.calibration.ha_equivalent,
-            pixel_mm=float(np.mean(layout.pixel_mm)),
-            neighbours=lambda: (neighbour(index - 1), neighbour(index + 1)),
+            pixel_mm=float(np.mean(pair.layout.pixel_mm)),
+            beside=partial(pair.beside, index, source=pair.read),
+            halved_beside=partial(pair.beside, index, source=pair.halved),
         )
 
-    def _read(self, index: int) -> tuple[Floats, Mask]:
-        one = self.pair.slice(index)
-        return self.calibration.equivalents(one.hu), one.lacking
-
-    def _decompose(self, index: int, read: Callable[[int], tuple[Floats, Mask]]) -> dict[Quantity, Array]:
-        result = self.loaded.solve(self.section(index, read))
-        total = mass_conservation(result.ha, result.iodine, result.soft_tissue)
-        if not np.isfinite(total.sum()):
+    def _measure(self, index: int) -> dict[Quantity, Array]:
+        solved = self.loaded.solve(self.scanned_slice(index))
+        stored = self._of_channels(solved, index) if isinstance(solved, Channels) else self._of_densities(solved, index)
+        if not all(np.isfinite(values.sum()) for values in stored.values() if values.dtype.kind == "f"):
             raise DecompositionError(f"{self.loaded.method.label} gave values that are not finite on slice {index}.")
-        maps = dict(zip(MAPS, (result.ha, result.iodine, result.soft_tissue, total), strict=True))
-        if result.iodine_uncertainty is not None:
-            maps[UNCERTAINTY] = result.iodine_uncertainty
-        _, lacking = read(index)
+        if self._given_bone is not None:
+            stored[BONE] = self.pair.layout.slices(voxels(self._given_bone))[index]
+        elif BONE in self.stored:
+            stored[BONE] = self.scan.bone.mask(index)
+        return stored
+
+    def _of_channels(self, channels: Channels, index: int) -> dict[Quantity, Array]:
+        iodine, water = self.scan.without_hardening(channels.equivalents, index)
+        noise, flags = encode_noise(channels.iodine_sd), flags_of(self.scan.pair, index)
+        return {IODINE_EQUIVALENT: iodine, WATER_EQUIVALENT: water, NOISE: noise, FLAGS: flags}
+
+    def _of_densities(self, densities: Densities, index: int) -> dict[Quantity, Array]:
+        stored = {HA: densities.ha, IODINE: densities.iodine, SOFT_TISSUE: densities.soft_tissue}
+        lacking = self.scan.pair.read(index).lacking
         if lacking.any():
-            for values in maps.values():
+            for values in stored.values():
                 np.copyto(values, 0, where=lacking)
         valid = ~lacking
-        for doubt in (result.doubtful, self.pair.moved(index)):
+        for doubt in (densities.doubtful, self.pair.moved(index)):
             if doubt is not None:
                 valid &= ~doubt
-        return {**maps, VALID: valid}
+        return {**stored, VALID: valid}
 
 
 def decompose(
@@ -148,12 +181,19 @@ def decompose(
     calibration: Calibration | str | PathLike[str] | None = None,
     energies: Sequence[str] | None = None,
     weights: Weights | str | PathLike[str] | None = None,
+    bone: BoneSource | None = None,
+    same_object: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Maps:
     """Decompose two energy images into HA, iodine and soft tissue, on the low image's grid.
 
-    `low` and `high` are SimpleITK images or paths; `low` alone is a study folder. Without
-    `calibration` or `energies`, the calibration follows from the headers. Raises
-    `DecompositionError`, with the reason, rather than give a result that may be wrong.
+    `low` and `high` are SimpleITK images or paths; `low` alone is a study folder. `method` is a name from the table of
+    methods, and `weights` a file made by `adapt` or `train`. Without `calibration` or `energies`, the calibration
+    follows from the headers. `bone` is a label map or its path, in place of the bone mask that would be found.
+    `same_object` accepts a phantom's two scans although their patient IDs or dates differ. `progress` gets the number
+    of slices that are done, and of all.
+
+    Raises `DecompositionError`, with the reason, rather than give a result that may be wrong.
     """
-    return Job(low, high, method=method, calibration=calibration, energies=energies, weights=weights).run(progress)
+    options: dict[str, Any] = {"method": method, "calibration": calibration, "energies": energies, "weights": weights}
+    return Job(low, high, **options, bone=bone, same_object=same_object).run(progress)

@@ -1,69 +1,143 @@
 """The result of a decomposition."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import SimpleITK as sitk
 
 from ..core import quantities
 from ..core.grid import voxels
-from ..core.quantities import RESULTS, VIRTUAL_NON_CONTRAST, Quantity
+from ..core.parallel import in_parallel
+from ..core.quantities import BONE, Quantity
 from ..export.files import write_results
-from ..maps.derived_images import DerivedImages
-from ..methods.table import METHODS
+from ..maps.bone import GIVEN, read_bone
+from ..maps.table import Request, request, requests
 from ..pair.prepared import PreparedPair
 from ..physics.calibration import Calibration
+from .measurement import Measurement
+
+BoneSource: TypeAlias = sitk.Image | str | PathLike[str]
+Progress: TypeAlias = Callable[[int, int], None]
 
 
-@dataclass(frozen=True, repr=False)
+def _kept(quantity: Quantity, description: str) -> Any:
+    return property(lambda maps: maps._keep([request(quantity.key)])[quantity], doc=description)
+
+
 class Maps:
-    """Images on the low image's grid. Densities are float32 in mg/mL, and 0 where an input has no data."""
+    """Images on the low image's grid. Each is computed when first asked for, and is 0 where there is no data."""
 
-    pair: PreparedPair
-    calibration: Calibration
-    provenance: dict[str, Any]
-    ha: sitk.Image
-    iodine: sitk.Image
-    soft_tissue: sitk.Image
-    mass_conservation: sitk.Image
-    valid: sitk.Image
-    """uint8: 0 where a voxel's numbers cannot be trusted."""
-    iodine_uncertainty: sitk.Image | None = None
-    """One SD in mg/mL, if the method has one."""
+    ha: sitk.Image = _kept(quantities.HA, "float32, in mg/mL.")
+    iodine: sitk.Image = _kept(quantities.IODINE, "float32, in mg/mL.")
+    soft_tissue: sitk.Image = _kept(quantities.SOFT_TISSUE, "float32, in mg/mL.")
+    mass_conservation: sitk.Image = _kept(quantities.MASS_CONSERVATION, "1 where the three materials fill the voxel.")
+    valid: sitk.Image = _kept(quantities.VALID, "uint8: 0 where a voxel's numbers cannot be trusted.")
+    bone: sitk.Image = _kept(BONE, "uint8: 1 in the skeleton.")
+
+    def __init__(
+        self,
+        pair: PreparedPair,
+        measurement: Measurement,
+        provenance: dict[str, Any],
+        images: dict[Quantity, sitk.Image],
+    ) -> None:
+        """`images` are those whose voxels the measurement's volumes are."""
+        self.pair, self.measurement, self.provenance = pair, measurement, provenance
+        self._images = dict(images)
+
+    @property
+    def calibration(self) -> Calibration:
+        """The one that was used. Where it follows the body's size, this is it at the median size."""
+        return self.measurement.calibration
+
+    @property
+    def iodine_uncertainty(self) -> sitk.Image | None:
+        """One SD in mg/mL, if the method has one."""
+        if not self.measurement.method.only_measures:
+            return None
+        return self._keep([request(quantities.UNCERTAINTY.key)])[quantities.UNCERTAINTY]
 
     @property
     def images(self) -> dict[Quantity, sitk.Image]:
-        return {quantity: image for quantity in RESULTS if (image := getattr(self, quantity.key)) is not None}
+        """The method's standard maps."""
+        return self._keep(requests(self.measurement.method))
+
+    def with_standard_maps(self) -> Measurement:
+        """The measurement with the standard maps at hand, for reading many regions."""
+        volumes = {quantity: voxels(image) for quantity, image in self.images.items()}
+        return dataclasses.replace(self.measurement, volumes={**self.measurement.volumes, **volumes})
+
+    def derived(self, name: str, **parameters: float) -> sitk.Image:
+        """Any row of the table of maps, with its parameters, as a float32 image."""
+        (image,) = self._compute([request(name, **parameters)]).values()
+        return sitk.Cast(image, sitk.sitkFloat32) if image.GetPixelID() != sitk.sitkFloat32 else image
 
     def monoenergetic(self, kev: float) -> sitk.Image:
         """In HU, from 40 to 200 keV."""
-        return self._derive(kev)
+        return self.derived(quantities.MONOENERGETIC.key, kev=kev)
 
     def virtual_non_contrast(self) -> sitk.Image:
         """In HU at 70 keV."""
-        return self._derive(None)
+        return self.derived(quantities.VIRTUAL_NON_CONTRAST.key)
+
+    def with_bone(self, mask: BoneSource) -> "Maps":
+        """The same measurement, interpreted with this label map, or the one at this path, as its bone mask."""
+        images = {quantity: self._images[quantity] for quantity in self.measurement.volumes}
+        images[BONE] = read_bone(mask, self.pair.grid)
+        measurement = dataclasses.replace(
+            self.measurement, volumes={**self.measurement.volumes, BONE: voxels(images[BONE])}
+        )
+        return Maps(self.pair, measurement, self.provenance | {"bone": GIVEN}, images)
 
     def save(
         self,
         folder: str | PathLike[str],
         *,
         format: str = "nrrd",
+        maps: Iterable[str] = (),
         vnc: bool = False,
         kev: Iterable[float] = (),
         overwrite: bool = False,
     ) -> None:
-        """Write all images or none, as "nrrd", "nifti", "dicom" or "parametric-map"."""
-        images = self.images | {quantities.monoenergetic(value): self.monoenergetic(value) for value in kev}
-        if vnc:
-            images[VIRTUAL_NON_CONTRAST] = self.virtual_non_contrast()
-        write_results(Path(folder), images, self.provenance, self.pair.low.series, format=format, overwrite=overwrite)
+        """Write the standard maps and those named in `maps`, all or none of them.
 
-    def _derive(self, kev: float | None) -> sitk.Image:
-        linear_ha = None if METHODS[self.provenance["method"]].is_network else voxels(self.ha)
-        image = self.pair.grid.new_image(sitk.sitkFloat32)
-        derived = DerivedImages(self.pair, self.calibration, voxels(self.iodine), linear_ha)
-        list(derived.fill(voxels(image, writable=True), kev))
-        return image
+        `format` is "nrrd", "nifti", "dicom" or "parametric-map". `vnc` and each of `kev` add that image.
+        """
+        images = self._compute(requests(self.measurement.method, named(maps, vnc=vnc, kev=kev)))
+        write_results(
+            Path(folder),
+            images,
+            self.provenance,
+            self.pair.low.series,
+            format=format,
+            overwrite=overwrite,
+            inputs=self.pair.files,
+        )
+
+    def _keep(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
+        images = self._compute(asked)
+        self._images |= images
+        return images
+
+    def _compute(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
+        """Those that are not at hand share one pass over the slices."""
+        missing = [one for one in asked if one.quantity not in self._images]
+        blanks = list(in_parallel(lambda one: self.pair.grid.blank_image(one.quantity.dtype), missing))
+        if missing:
+            list(
+                self.measurement.fill(
+                    [(one, voxels(image, writable=True)) for one, image in zip(missing, blanks, strict=True)]
+                )
+            )
+        images = self._images | {one.quantity: image for one, image in zip(missing, blanks, strict=True)}
+        return {one.quantity: images[one.quantity] for one in asked}
+
+
+def named(maps: Iterable[str], *, vnc: bool, kev: Iterable[float]) -> list[str]:
+    """The names of the maps that these options ask for."""
+    names = [maps] if isinstance(maps, str) else list(maps)
+    names += [request(quantities.MONOENERGETIC.key, kev=value).quantity.file_stem for value in kev]
+    return [*names, quantities.VIRTUAL_NON_CONTRAST.file_stem] if vnc else names

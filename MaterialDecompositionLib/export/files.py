@@ -114,6 +114,4 @@ def _unsheared(image: sitk.Image, quantity: Quantity) -> sitk.Image:
     if not grid.is_sheared:
         return image
     # The nearest voxel keeps every value paired with its own entry in the validity mask.
-    return grid.upright().resample(
-        image, interpolator=sitk.sitkNearestNeighbor, outside=-1000 * (quantity.unit == "HU")
-    )
+    return grid.upright().resample(image, interpolator=sitk.sitkNearestNeighbor, outside=quantity.blank)

@@ -1,38 +1,44 @@
-"""A region's figures on each map, and the rows that tables show of them."""
+"""A region's figures on each map, and the rows that tables show of them. Every interface takes them from here."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.grid import Grid, voxels
-from ..core.parallel import in_parallel
-from ..core.quantities import IODINE, UNCERTAINTY, VALID, Quantity
-from ..decomposition.result import Maps
+from ..core.quantities import BONE, IODINE, OTHER_IODINE, UNCERTAINTY, VALID, Quantity
+from ..decomposition.measurement import Measurement
+from ..maps.table import Request, request, requests
 from ..reading.regions import Region
 
 Row = dict[str, str | int | float | None]
-
 STATISTICS = ("mean", "SD", "median", "minimum", "maximum")
+OUTDATED = "an earlier release made this result, and could erase iodine inside a bright ring; decompose it again"
+
 _WARNING_SHARE = 0.05
-_WARNING_SD_MG_ML = 1.0
+_WARNING_SD_MG_ML, _WARNING_SD_SHARE = 1.0, 0.08
+_READINGS_APART_MG_ML, _READINGS_APART_SHARE = 0.5, 0.25
+"""Two readings are worth telling apart if they differ by more than both of these."""
 
 
 @dataclass(frozen=True)
 class Statistics:
+    """As Slicer's Segment Statistics gives them."""
+
     mean: float
     sd: float
-    """The sample SD, as in Segment Statistics."""
+    """The sample SD."""
     median: float
+    """Of an even number of values, the upper of the middle two."""
     minimum: float
     maximum: float
 
     @classmethod
     def of(cls, values: Array) -> "Statistics":
-        values = values.astype(np.float64)
-        sd = values.std(ddof=1) if values.size > 1 else 0
-        return cls(*map(float, (values.mean(), sd, np.median(values), values.min(), values.max())))
+        """Of at least one value."""
+        sd = values.std(ddof=1, dtype=np.float64) if values.size > 1 else 0
+        median = np.partition(values, values.size // 2)[values.size // 2]
+        return cls(*map(float, (values.mean(dtype=np.float64), sd, median, values.min(), values.max())))
 
 
 @dataclass(frozen=True)
@@ -45,21 +51,39 @@ class Figures:
     invalid_voxels: int
     voxel_ml: float
     maps: dict[Quantity, Statistics | None]
+    outside_share: float = 0.0
+    bone_share: float = 0.0
+    other_iodine: float | None = None
+    """The mean in mg/mL if the choice between iodine and mineral went the other way, where that is another reading."""
+    is_outdated: bool = False
 
     @property
     def warning(self) -> str:
+        """In words, all that a reader must know before acting on the figures. Empty if there is nothing."""
+        return "; ".join(filter(None, (OUTDATED if self.is_outdated else "", self._left_out, self._doubt)))
+
+    @property
+    def _left_out(self) -> str:
         total = self.voxels + self.invalid_voxels
-        if not total:
-            return "empty"
-        share = self.invalid_voxels / total
-        if share > _WARNING_SHARE:
-            return f"{share:.0%} of it cannot be trusted"
+        parts = [f"{self.outside_share:.0%} of it lies outside the scan"] if self.outside_share > _WARNING_SHARE else []
+        if total and self.invalid_voxels / total > _WARNING_SHARE:
+            parts.append(f"{self.invalid_voxels / total:.0%} of it cannot be trusted")
+        return "; ".join(parts) if parts or total else "empty"
+
+    @property
+    def _doubt(self) -> str:
         iodine, uncertainty = self.maps[IODINE], self.maps.get(UNCERTAINTY)
-        if iodine and uncertainty and uncertainty.median > _WARNING_SD_MG_ML + 0.05 * iodine.mean:
+        if iodine and self.other_iodine is not None:
+            as_calcium, as_iodine = sorted((iodine.mean, self.other_iodine))
+            place = "in bone, " if self.bone_share > 0.5 else ""
+            readings = f"{as_iodine:.1f} mg/mL of iodine if it enhances, or {as_calcium:.1f} if it is calcium"
+            return f"{place}two readings are possible: {readings}"
+        if iodine and uncertainty and uncertainty.median > _WARNING_SD_MG_ML + _WARNING_SD_SHARE * iodine.mean:
             return f"iodine is uncertain by {uncertainty.median:.1f} mg/mL"
         return ""
 
     def row(self) -> Row:
+        """By column heading."""
         row: Row = {"Segment": self.segment, "Method": self.method, "Warning": self.warning}
         row |= {
             "Voxels": self.voxels,
@@ -70,30 +94,49 @@ class Figures:
             statistics = self.maps[quantity]
             values = astuple(statistics) if statistics else [None] * len(STATISTICS)
             row |= {column(quantity, name): value for name, value in zip(STATISTICS, values, strict=True)}
+        if UNCERTAINTY in self.maps:
+            row[OTHER_IODINE.heading] = self.other_iodine
         return row
 
 
 def column(quantity: Quantity, statistic: str) -> str:
+    """A heading such as "Iodine mean [mg/mL]"."""
     return quantity.heading.replace(quantity.label, f"{quantity.label} {statistic}")
 
 
-def figures_of(
-    region: Region,
-    volumes: Mapping[Quantity, Array],
-    method: str,
-    grid: Grid,
-    summarise: Callable[[Array], Statistics] = Statistics.of,
-) -> Figures:
-    trusted = Region(region.name, region.box, region.mask & (volumes[VALID][region.box] > 0))
-    count = int(np.count_nonzero(trusted.mask))
-    quantities = [quantity for quantity in volumes if quantity is not VALID]
-    statistics = in_parallel(
-        lambda quantity: summarise(trusted.values(volumes[quantity])) if count else None, quantities
+def figures_of(region: Region, measurement: Measurement, maps: Iterable[str] = ()) -> Figures:
+    """On the method's standard maps, and on those named."""
+    method = measurement.method
+    tabled: Sequence[Request] = [one for one in requests(method, maps) if one.quantity not in (VALID, BONE)]
+    also = [VALID, BONE, OTHER_IODINE] if measurement.has_channels else [VALID]
+    asked = {
+        one.quantity: one for one in (*tabled, *(request(quantity.key) for quantity in also)) if measurement.offers(one)
+    }
+    values = dict(zip(asked, measurement.values(list(asked.values()), region), strict=True))
+    trusted = values[VALID] > 0
+    count = int(np.count_nonzero(trusted))
+
+    statistics = {
+        one.quantity: Statistics.of(values[one.quantity][trusted]) if count else None
+        for one in tabled
+        if one.quantity in values
+    }
+    bone_share, other = 0.0, None
+    if measurement.has_channels and (iodine := statistics[IODINE]):
+        bone_share, other = (
+            float(values[quantity][trusted].mean(dtype=np.float64)) for quantity in (BONE, OTHER_IODINE)
+        )
+        if abs(other - iodine.mean) <= max(_READINGS_APART_MG_ML, _READINGS_APART_SHARE * iodine.mean):
+            other = None
+    return Figures(
+        region.name,
+        method.name,
+        count,
+        trusted.size - count,
+        measurement.grid.voxel_ml,
+        statistics,
+        outside_share=region.outside_share,
+        bone_share=bone_share,
+        other_iodine=other,
+        is_outdated=measurement.is_outdated,
     )
-    invalid = int(np.count_nonzero(region.mask)) - count
-    return Figures(region.name, method, count, invalid, grid.voxel_ml, dict(zip(quantities, statistics, strict=True)))
-
-
-def measure(maps: Maps, regions: Iterable[Region]) -> list[Figures]:
-    volumes = {quantity: voxels(image) for quantity, image in maps.images.items()}
-    return [figures_of(region, volumes, maps.provenance["method"], maps.pair.grid) for region in regions]

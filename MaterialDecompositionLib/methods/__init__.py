@@ -1,1 +1,1 @@
-"""The decomposition methods. Each turns one slice of the pair into densities; `table` lists them."""
+"""The decomposition methods, one a file. `table` lists them."""

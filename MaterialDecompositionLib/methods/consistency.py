@@ -5,11 +5,9 @@ import numpy as np
 from ..core.arrays import Floats, Mask
 from ..core.filters import box_mean, dilate
 from ..physics.materials import IODINE_HU_AT_70_KEV, PURE_HA, PURE_IODINE, PURE_WATER, solute_volume
+from ..physics.tissues import DENSEST_MG_ML
 from .noise import noise_sd
-from .section import Densities, Section
-
-DENSEST_TISSUE = 1120.0
-"""mg/mL, in the part of a voxel that HA and iodine leave free."""
+from .slices import Densities, ScannedSlice
 
 _MOST_IODINE = 40.0
 """mg/mL. The networks were not trained beyond it, where a voxel holds undiluted contrast agent, barium or metal."""
@@ -19,26 +17,26 @@ _WINDOW_PX = 5
 _FAT_MG_ML = -1.9
 
 
-def checked(outputs: Floats, section: Section) -> Densities:
+def checked(outputs: Floats, scanned: ScannedSlice) -> Densities:
     ha, iodine, soft_tissue = outputs
     ha, iodine = ha.clip(0, PURE_HA), iodine.clip(0, PURE_IODINE)
     free = np.maximum(1 - solute_volume(ha, iodine), 0)
-    soft_tissue = np.minimum(soft_tissue.clip(min=0), free * DENSEST_TISSUE)
-    return Densities(ha, iodine, soft_tissue, _disagrees(ha, iodine, soft_tissue - free * PURE_WATER, section))
+    soft_tissue = np.minimum(soft_tissue.clip(min=0), free * DENSEST_MG_ML)
+    return Densities(ha, iodine, soft_tissue, _disagrees(ha, iodine, soft_tissue - free * PURE_WATER, scanned))
 
 
-def _disagrees(ha: Floats, iodine: Floats, excess_density: Floats, section: Section) -> Mask:
+def _disagrees(ha: Floats, iodine: Floats, excess_density: Floats, scanned: ScannedSlice) -> Mask:
     """Predict the pair from the maps, and compare local means with the scan's, allowing for noise and for fat."""
-    ha_iodine, ha_water = section.ha_equivalent
+    ha_iodine, ha_water = scanned.ha_equivalent
     solutes = iodine + ha_iodine * ha
-    spectral = section.equivalents[0] - solutes
+    spectral = scanned.equivalents[0] - solutes
     # At 70 keV the noise is least. Each mg/mL of tissue above water's density adds about 1 HU.
-    brightness = section.equivalents[1] - ha_water * ha - excess_density + IODINE_HU_AT_70_KEV * spectral
+    brightness = scanned.equivalents[1] - ha_water * ha - excess_density + IODINE_HU_AT_70_KEV * spectral
     spectral, brightness, solutes = (box_mean(image, _WINDOW_PX) for image in (spectral, brightness, solutes))
 
     # Neighbouring pixels share their noise, so a window's mean keeps up to about 0.4 of it.
-    spectral_limit = 0.9 + 1.6 * noise_sd(section.noise, 1, 0) + 0.12 * solutes
-    brightness_limit = 30 + 1.6 * noise_sd(section.noise, IODINE_HU_AT_70_KEV, 1) + 0.12 * IODINE_HU_AT_70_KEV * solutes
+    spectral_limit = 0.9 + 1.6 * noise_sd(scanned.noise, 1, 0) + 0.12 * solutes
+    brightness_limit = 30 + 1.6 * noise_sd(scanned.noise, IODINE_HU_AT_70_KEV, 1) + 0.12 * IODINE_HU_AT_70_KEV * solutes
     doubtful = np.abs(spectral - _FAT_MG_ML / 2) > spectral_limit - _FAT_MG_ML / 2
     fat_hu = _FAT_MG_ML * IODINE_HU_AT_70_KEV
     doubtful |= np.abs(brightness - fat_hu / 2) > brightness_limit - fat_hu / 2

@@ -1,43 +1,50 @@
-"""context-net."""
-
-import dataclasses
+"""context-net, which only measures: it gives the two channels without their noise."""
 
 import numpy as np
 
 from ..core.arrays import Floats
-from ..networks.inputs import context_channels
+from ..core.filters import box_mean, ramp, to_even
+from ..networks.inference import Network
+from ..networks.inputs import NEIGHBOURS, context_channels, density_channels, scan_constants
 from ..networks.stored import Weights
-from .consistency import checked
-from .inference import Network
-from .section import Densities, Section, Solver
+from .channels import of_tissues
+from .slices import Channels, Densities, ScannedSlice, Solver
 
-_LARGEST_UNCERTAINTY_MG_ML = 50.0
-_DOUBTFUL_ODDS = 5 / 95
-_SHARPNESS = 3
-"""How quickly the interval widens as the odds pass that."""
-
-
-def channels_of(section: Section) -> Floats:
-    pair = section.equivalents
-    before, after = section.neighbours() if section.neighbours else (pair, pair)
-    return context_channels(pair, before, after, pixel_mm=section.pixel_mm, ha_water_hu=section.ha_equivalent[1])
+_LARGEST_LOG_SD = 4.0
+_JUDGED_FROM_HA, _JUDGED_UP_TO_HA = (10.0, 20.0), (450.0, -100.0)
+"""Ramps in mg/mL, as (start, width)."""
+_LOCAL_MEAN_PX = 9
 
 
 def solver(weights: Weights) -> Solver:
+    """Measure with these weights. Those adapted before release 0.3.0 give densities, which are turned back."""
     network = Network(weights)
 
-    def solve(section: Section) -> Densities:
-        outputs = network(channels_of(section))
-        densities = checked(outputs[:3], section)
-        from_noise = np.exp(np.minimum(outputs[3], np.float32(np.log(_LARGEST_UNCERTAINTY_MG_ML))))
-        from_bone = _ambiguity(densities.iodine, section.ha_equivalent[0] * densities.ha, outputs[4])
-        return dataclasses.replace(densities, iodine_uncertainty=np.maximum(from_noise, from_bone))
+    def measure(scanned: ScannedSlice) -> Channels:
+        beside = [scanned.halved_beside(offset) for offset in NEIGHBOURS]
+        channels = context_channels(to_even(scanned.equivalents), beside)
+        outputs = network(channels, scan_constants(scanned.noise, scanned.pixel_mm))
+        _, height, width = scanned.equivalents.shape
+        pixels = np.empty((3, 2 * outputs.shape[1], 2 * outputs.shape[2]), np.float32)
+        iodine_sd = _sd(outputs[8])
+        for place, (row, column) in enumerate(np.ndindex(2, 2)):
+            pixels[:2, row::2, column::2] = outputs[place:8:4]
+            pixels[2, row::2, column::2] = iodine_sd
+        return Channels(pixels[:2, :height, :width], pixels[2, :height, :width])
 
-    return solve
+    def measure_by_densities(scanned: ScannedSlice) -> Channels:
+        slices = scanned.equivalents, scanned.beside(-1), scanned.beside(1)
+        outputs = network(density_channels(*slices, pixel_mm=scanned.pixel_mm, ha_water_hu=scanned.ha_equivalent[1]))
+        densities = Densities(*outputs[:3].clip(min=0))
+        channels = of_tissues(densities, scanned.ha_equivalent)
+        # What such a network calls light bone it has judged by shape, so there the pair's own local means stand.
+        judged = ramp(densities.ha, *_JUDGED_FROM_HA) * ramp(densities.ha, *_JUDGED_UP_TO_HA)
+        weight = judged / np.maximum(box_mean(judged, _LOCAL_MEAN_PX), 1 / _LOCAL_MEAN_PX**2)
+        channels += [weight * box_mean(judged * miss, _LOCAL_MEAN_PX) for miss in scanned.equivalents - channels]
+        return Channels(channels, _sd(outputs[3]))
+
+    return measure_by_densities if weights.network == "density-net" else measure
 
 
-def _ambiguity(iodine: Floats, ha_as_iodine: Floats, log_odds_of_ha: Floats) -> Floats:
-    """The SD whose 95 % interval reaches the other solute's reading, where that has a chance of over 5 %."""
-    odds = np.exp(_SHARPNESS * log_odds_of_ha.clip(-20, 20))
-    doubt = _DOUBTFUL_ODDS**_SHARPNESS
-    return (iodine * (odds / (odds + doubt)) + ha_as_iodine / (1 + odds * doubt)) / 1.96
+def _sd(log_sd: Floats) -> Floats:
+    return np.exp(np.minimum(log_sd, _LARGEST_LOG_SD))

@@ -1,13 +1,12 @@
 """Makes a method ready to run. Torch is imported here, and only for a network."""
 
-import importlib
 from dataclasses import dataclass
 from os import PathLike
 
 from ..core.errors import DecompositionError
 from ..networks.stored import Weights, shipped_weights
-from .section import Solver
-from .table import DEFAULT_METHOD, Method, has_torch, method_named
+from .slices import Solver
+from .table import DEFAULT_METHOD, METHODS, Method, has_torch, method_named
 
 
 @dataclass(frozen=True)
@@ -16,9 +15,20 @@ class LoadedMethod:
     solve: Solver
     weights: Weights | None = None
 
+    @property
+    def leaves_hardening(self) -> bool:
+        """Whether it only removes noise. Networks that give densities have learnt to allow for beam hardening."""
+        return (
+            self.method.only_measures and self.weights is not None and self.weights.network == self.method.networks[0]
+        )
+
 
 def method_of(weights: Weights) -> Method:
-    return method_named(weights.network.removesuffix("-7x7"))
+    """The method that runs these weights."""
+    for method in METHODS.values():
+        if weights.network in method.networks:
+            return method
+    raise DecompositionError(f"These weights are for {weights.network}, which is no method's network.")
 
 
 def load_method(name: str | None = None, weights: Weights | str | PathLike[str] | None = None) -> LoadedMethod:
@@ -29,10 +39,9 @@ def load_method(name: str | None = None, weights: Weights | str | PathLike[str] 
     method = method_named(name or trained_for or DEFAULT_METHOD)
     if trained_for not in (None, method.name):
         raise DecompositionError(f"The weights are for {trained_for}, not for {method.name}.")
-    if method.is_network and not has_torch():
+    if not method.networks:
+        return LoadedMethod(method, method.solve)
+    if not has_torch():
         raise DecompositionError(f"{method.label} needs PyTorch; install it, or choose LS-MD or TV-MD.")
-    module = importlib.import_module(f".{method.module}", __package__)
-    if not method.is_network:
-        return LoadedMethod(method, module.solve)
-    weights = weights or Weights.load(shipped_weights(method.name))
-    return LoadedMethod(method, module.solver(weights), weights)
+    weights = weights or Weights.load(shipped_weights(method.networks[0]))
+    return LoadedMethod(method, method.solve(weights), weights)

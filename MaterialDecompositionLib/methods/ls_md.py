@@ -5,18 +5,18 @@ import numpy as np
 from ..core.arrays import Floats
 from ..physics.materials import PURE_HA, PURE_IODINE, PURE_WATER
 from .gas import holds_gas
-from .section import Densities, Section
+from .slices import Densities, ScannedSlice
 
 
-def solve(section: Section) -> Densities:
-    return linear_densities(section.equivalents, section)
+def solve(scanned: ScannedSlice) -> Densities:
+    return linear_densities(scanned.equivalents, scanned)
 
 
-def linear_densities(equivalents: Floats, section: Section) -> Densities:
+def linear_densities(equivalents: Floats, scanned: ScannedSlice) -> Densities:
     """Solve two CT numbers and the filled volume for iodine, water and HA; in gas, for iodine, water and air."""
     iodine_equivalent, water_equivalent = equivalents
-    ha_iodine, ha_water = section.ha_equivalent
-    of_ha = np.where(holds_gas(section), 0, water_equivalent)
+    ha_iodine, ha_water = scanned.ha_equivalent
+    of_ha = np.where(holds_gas(scanned), 0, water_equivalent)
     ha = of_ha / ha_water
     iodine = iodine_equivalent - ha_iodine * ha
     # What HA does not explain is air, and each HU of that displaces 1 mg/mL of water.

@@ -1,56 +1,100 @@
 """The methods. The panel, the command line and the evaluation all take them from here."""
 
 import importlib.util
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from ..core.errors import DecompositionError
+from ..core.lazy import lazy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Method:
+    """A method gives either the two channels, from which physics makes the maps, or the three densities themselves."""
+
     name: str
     label: str
     summary: str
-    module: str
-    """The file beside this one that implements it."""
-    is_network: bool = False
-    has_uncertainty: bool = False
+    solve: Callable[..., Any]
+    """From a `ScannedSlice` to `Channels` or `Densities`. With `networks`, from the weights to such a function."""
+    networks: tuple[str, ...] = ()
+    """The architectures whose weights it runs. The first is that of its shipped weights."""
+    channels_of: Callable[..., Any] | None = None
+    """For a method that gives densities: from those, and HA's equivalent, back to the channels."""
+    keeps_noise: bool = False
+    note: str = ""
+    """What to keep in mind when reading its maps."""
 
+    @property
+    def needs_torch(self) -> bool:
+        """Whether it runs a network."""
+        return bool(self.networks)
+
+    @property
+    def only_measures(self) -> bool:
+        """Whether its maps follow by physics from the channels and the bone mask, and so come with an uncertainty."""
+        return self.channels_of is None
+
+
+_DIRECT: dict[str, Any] = {"solve": lazy("methods.direct.solver"), "channels_of": lazy("methods.channels.of_tissues")}
+_LINEAR: dict[str, Any] = {
+    "channels_of": lazy("methods.channels.of_linear_model"),
+    "note": "LS-MD and TV-MD impose it in tissue, and read too little iodine in dense tissue.",
+}
 
 METHODS = {
     method.name: method
     for method in (
         Method(
-            "context-net",
-            "context-net",
-            "The most accurate; keeps bone out of the iodine map.",
-            "context",
-            is_network=True,
-            has_uncertainty=True,
+            name="context-net",
+            label="context-net",
+            summary="The most accurate; says where iodine may be calcium.",
+            solve=lazy("methods.context.solver"),
+            networks=("context-net", "density-net"),
         ),
         Method(
-            "incept-net",
-            "Incept-net",
-            "The paper's network; reads trabecular bone as iodine.",
-            "network",
-            is_network=True,
+            name="incept-net",
+            label="Incept-net",
+            summary="The paper's network; reads trabecular bone as iodine.",
+            networks=("incept-net", "incept-net-7x7"),
+            **_DIRECT,
         ),
         Method(
-            "u-net", "U-net", "The paper's comparator; reads trabecular bone as iodine.", "network", is_network=True
+            name="u-net",
+            label="U-net",
+            summary="The paper's comparator; reads trabecular bone as iodine.",
+            networks=("u-net",),
+            **_DIRECT,
         ),
-        Method("tv-md", "TV-MD", "The linear model, smoothed; reads too little iodine in dense tissue.", "tv_md"),
-        Method("ls-md", "LS-MD", "The linear model; noisy, and reads too little iodine in dense tissue.", "ls_md"),
+        Method(
+            name="tv-md",
+            label="TV-MD",
+            summary="The linear model, smoothed; reads too little iodine in dense tissue.",
+            solve=lazy("methods.tv_md.solve"),
+            **_LINEAR,
+        ),
+        Method(
+            name="ls-md",
+            label="LS-MD",
+            summary="The linear model; noisy, and reads too little iodine in dense tissue.",
+            solve=lazy("methods.ls_md.solve"),
+            keeps_noise=True,
+            **_LINEAR,
+        ),
     )
 }
 DEFAULT_METHOD = next(iter(METHODS))
-NETWORKS = [name for name, method in METHODS.items() if method.is_network]
+NETWORKS = [name for name, method in METHODS.items() if method.networks]
 
 
 def method_named(name: str) -> Method:
+    """The method's row, or an error that lists the choices."""
     if name not in METHODS:
         raise DecompositionError(f"There is no method {name!r}; choose from {', '.join(METHODS)}.")
     return METHODS[name]
 
 
 def has_torch() -> bool:
+    """Whether PyTorch is installed. It is not imported."""
     return importlib.util.find_spec("torch") is not None

@@ -6,11 +6,11 @@ from scipy import fft
 
 from ..core.arrays import Floats
 from ..core.filters import mix
+from ..physics.air import occupied
 from ..physics.materials import AIR_HU
-from .gas import occupied
 from .ls_md import linear_densities
 from .noise import noise_covariance
-from .section import Densities, Section
+from .slices import Densities, ScannedSlice
 
 BLEND = 0.9
 """α of eq. 3."""
@@ -24,7 +24,7 @@ _TOLERANCE = 4e-3
 _MOST_ITERATIONS = 300
 
 
-def solve(section: Section) -> Densities:
+def solve(scanned: ScannedSlice) -> Densities:
     """Minimise ½ (x − x_LS)ᵀ Σ⁻¹ (x − x_LS) + λ Σ_pixels ‖Σ^(-½) ∇x‖ over the maps x, and blend with x_LS.
 
     Σ is the noise covariance of the LS-MD maps, so the first term is the noise-weighted misfit to the
@@ -32,7 +32,7 @@ def solve(section: Section) -> Densities:
     it does not turn one material into the other. Neither term depends on the basis in which x is
     written, so the work is done on the whitened pair.
     """
-    pair = section.equivalents
+    pair = scanned.equivalents
     # Measured on blocks, so that coarse-grained noise, which takes more smoothing, counts for more.
     covariance = noise_covariance(pair, block_px=_NOISE_BLOCK_PX) * _NOISE_BLOCK_PX**2
     colour = np.linalg.cholesky(covariance)
@@ -43,7 +43,7 @@ def solve(section: Section) -> Densities:
     if matter.any():
         body = (slice(None), _quick_span(matter.any(axis=1)), _quick_span(matter.any(axis=0)))
         smooth[body] = mix(colour, denoise(mix(np.linalg.inv(colour), pair[body]), WEIGHT))
-    return linear_densities(BLEND * smooth + (1 - BLEND) * pair, section)
+    return linear_densities(BLEND * smooth + (1 - BLEND) * pair, scanned)
 
 
 def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE) -> Floats:

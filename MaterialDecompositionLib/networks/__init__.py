@@ -1,1 +1,1 @@
-"""Network architectures and their shipped weights. Only `stored` can be imported without torch."""
+"""Network architectures, their weights and inference. `table`, `stored`, `inputs` and `without_torch` need no torch."""

@@ -1,29 +1,18 @@
 """From a network's name or weights to a torch module, and the device to run it on."""
 
-from collections.abc import Callable
-from functools import partial
-
 import torch
 from torch import nn
 
 from ..core.errors import DecompositionError
-from .context_net import ContextNet
-from .incept_net import InceptNet
 from .migration import current_tensors
 from .stored import Weights
-from .u_net import UNet
-
-ARCHITECTURES: dict[str, Callable[[], nn.Module]] = {
-    "context-net": ContextNet,
-    "incept-net": InceptNet,
-    "incept-net-7x7": partial(InceptNet, branches=4),
-    "u-net": UNet,
-}
+from .table import ARCHITECTURES
 
 
 def trained(weights: Weights) -> nn.Module:
+    """The network that holds these weights, ready for inference."""
     try:
-        model = ARCHITECTURES[weights.network]()
+        model: nn.Module = ARCHITECTURES[weights.network].build()
         model.load_state_dict({name: torch.from_numpy(tensor) for name, tensor in current_tensors(weights).items()})
     except (KeyError, RuntimeError) as error:
         raise DecompositionError(f"These weights do not fit the architecture {weights.network!r}.") from error

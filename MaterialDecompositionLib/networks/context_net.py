@@ -1,66 +1,80 @@
-"""context-net: a small multi-scale network that sees centimetres of the slice, and the slices beside it."""
+"""context-net: it removes the noise from the two channels, and knows nothing of materials."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .diffusion import evening_change
-from .layers import ConvUnit, in_mg_ml, pointwise_float32, scaled_inputs
+from .diffusion import diffuse
+from .inputs import NEIGHBOURS
+from .layers import ConvUnit, pointwise_float32
+from .pyramid import Pyramid
 
-_WIDTHS = (32, 48, 64, 80)
-_CONVOLUTIONS_DOWN = (1, 1, 2, 5)
-_CONVOLUTIONS_UP = (2, 2, 2)
-_GUIDE_UNIT = 3.0
-
-
-class Residual(ConvUnit):
-    def __init__(self, width: int) -> None:
-        super().__init__(width, width, 3)
-        nn.init.constant_(self.norm.weight, 0.5)
-
-    def forward(self, features: Tensor) -> Tensor:
-        change = super().forward(features)
-        return features + change if change.requires_grad else change.add_(features)
+_FEATURES = 32
+_HEAD = {"sharing": 2 * len(NEIGHBOURS), "nudge": 2, "region": 3, "openness": 2, "gains": 3, "detail": 8, "log_sd": 1}
+_WIDE_BLOCKS = 8
+_TYPICAL = (1.5, 20.0, 24.0, 0.75)
+"""Of each of `inputs.scan_constants`."""
 
 
-class ContextNet(nn.Module):
-    """A residual U-net on four scales, from a half to a sixteenth of the image's size.
+class ContextNet(Pyramid):
+    """It works on blocks of 2 × 2 pixels, and mostly decides which measured values to average.
 
-    In: the channels of `networks.inputs.context_channels`. Out: HA, iodine, soft tissue, the logarithm of
-    iodine's uncertainty from noise, and the log odds that the solute is HA rather than iodine.
-    No convolution runs at full size, which is what makes it cheap.
+    Blocks are averaged with the slices beside them, and then trade values within each region that the network finds
+    uniform. What the network adds of its own is in units of the noise, so a quiet image comes out as it went in.
+
+    In: `inputs.context_channels` and `inputs.scan_constants`. Out: each block's four iodine equivalents, its four
+    water equivalents, and the logarithm of the SD that the iodine equivalent still has.
     """
 
     def __init__(self) -> None:
-        super().__init__()
-        finer, coarser = _WIDTHS[:-1], _WIDTHS[1:]
-        self.shrink = nn.ModuleList([ConvUnit(8, _WIDTHS[0], 4, stride=2)])
-        self.shrink.extend(ConvUnit(fine, coarse, 2, stride=2) for fine, coarse in zip(finer, coarser, strict=True))
-        self.down = nn.ModuleList(map(_stage, _WIDTHS, _CONVOLUTIONS_DOWN))
-        self.grow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in zip(finer, coarser, strict=True))
-        self.up = nn.ModuleList(map(_stage, finer, _CONVOLUTIONS_UP))
-        self.head = nn.Conv2d(_WIDTHS[0], 4 * 4, 1)
+        super().__init__(ConvUnit(_FEATURES, 32, 3), (32, 32, 48, 64), down=(0, 1, 2, 3), up=(1, 2, 2))
+        self.head = nn.Conv2d(32, sum(_HEAD.values()), 1)
         nn.init.xavier_normal_(self.head.weight, gain=0.1)
-        # For each block of 2 × 2 pixels: its region, its strictness, and the odds of HA.
-        self.guide = nn.Conv2d(_WIDTHS[0], 3, 1)
 
-    def forward(self, channels: Tensor) -> Tensor:
-        features = scaled_inputs(channels)
-        skips = []
-        for shrink, stage in zip(self.shrink, self.down, strict=True):
-            features = stage(shrink(features))
-            skips.append(features)
-        for scale in reversed(range(len(self.up))):
-            features = self.up[scale](skips[scale] + functional.interpolate(self.grow[scale](features), scale_factor=2))
-        features = features.float()
-        blocks = in_mg_ml(pointwise_float32(self.head, features).unflatten(1, (4, 4)))
-        ha, iodine, soft_tissue, log_uncertainty = blocks.unbind(1)
-        region, log_strictness, log_odds = (_GUIDE_UNIT * pointwise_float32(self.guide, features)).split(1, dim=1)
-        iodine = iodine + evening_change(iodine.mean(dim=1, keepdim=True), region, log_strictness)
-        outputs = torch.stack([ha, iodine, soft_tissue, log_uncertainty, log_odds.expand_as(ha)], dim=1)
-        # From the four pixels of each block to rows and columns.
-        return outputs.unflatten(2, (2, 2)).permute(0, 1, 4, 2, 5, 3).flatten(4).flatten(2, 3)
+    def forward(self, channels: Tensor, constants: Tensor) -> Tensor:
+        iodine_sd, quiet_sd, weight = constants[:, :3, None, None, None].unbind(1)
+        white = _whitened(channels, constants)
+        detail, beside, mean = white[:, :, :4], white[:, :, 4:8], white[:, :, 8]
+
+        head = pointwise_float32(self.head, self.features(_described(white, constants)))
+        sharing, nudge, region, openness, gains, added, log_sd = head.split(list(_HEAD.values()), dim=1)
+        mean = torch.add(mean + nudge, (sharing.sigmoid().view_as(beside) * beside).sum(dim=2), alpha=1 / 3)
+        mean = diffuse(mean, 3 * region, (3 * openness + 1).sigmoid())
+
+        own_iodine, own_quiet, quiet_to_iodine = gains.split(1, dim=1)
+        iodine, quiet = (mean[:, channel, None] + added.view_as(detail)[:, channel] for channel in range(2))
+        iodine = iodine.addcmul_(own_iodine, detail[:, 0]).addcmul_(quiet_to_iodine, detail[:, 1]).mul_(iodine_sd)
+        water = quiet.addcmul_(own_quiet + 0.5, detail[:, 1]).mul_(quiet_sd).addcmul_(iodine, -weight)
+        return torch.cat([iodine, water, 2 * log_sd + (0.2 * iodine_sd).log()], dim=1)
 
 
-def _stage(width: int, convolutions: int) -> nn.Sequential:
-    return nn.Sequential(*(Residual(width) for _ in range(convolutions)))
+def _whitened(channels: Tensor, constants: Tensor) -> Tensor:
+    """By channel: a block's eight values less its own mean, and then that mean.
+
+    The channels become the iodine equivalent and the quietest image, whose noise is independent, in units of their SDs.
+    """
+    iodine_sd, quiet_sd, weight = constants[:, :3].unbind(1)
+    whitening = torch.stack([1 / iodine_sd, 0 * weight, weight / quiet_sd, 1 / quiet_sd], dim=1).view(-1, 2, 1, 2, 1)
+    eight = torch.eye(8, device=channels.device)
+    own_mean = eight[:4].mean(dim=0, keepdim=True)
+    matrix = (whitening * torch.cat([eight - own_mean, own_mean])[:, None]).reshape(-1, 18, 16)
+    with torch.autocast(channels.device.type, enabled=False):
+        return torch.bmm(matrix, channels.flatten(2)).view(-1, 2, 9, *channels.shape[2:])
+
+
+def _described(white: Tensor, constants: Tensor) -> Tensor:
+    """What the convolutions see: contrasts at four scales in units of the noise, the levels, and the constants."""
+    mean, device = white[:, :, 8], white.device.type
+    iodine, quiet = (mean * constants[:, :2, None, None]).unbind(1)
+    precision = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else white.dtype
+    values = white.new_empty((len(white), _FEATURES, *white.shape[3:]), dtype=precision)
+    values[:, :18] = white.flatten(1, 2)
+    for first, blocks in ((18, 2), (20, _WIDE_BLOCKS)):
+        around = functional.interpolate(functional.avg_pool2d(mean, blocks), scale_factor=blocks, mode="bilinear")
+        values[:, first : first + 2] = around.sub_(mean).mul_(2)
+    for place, level in enumerate((iodine / 5, quiet / 100, (quiet - constants[:, 2, None, None] * iodine) / 100), 22):
+        values[:, place] = level
+    values[:, 25:29] = (constants / constants.new_tensor(_TYPICAL)).log()[:, :, None, None]
+    values[:, 29:] = 0
+    # Noise passes almost as it is, and an edge of 100 SDs stays in the range of what was trained on.
+    return values.mul_(values.abs().add_(2).rsqrt_()).contiguous(memory_format=torch.channels_last)

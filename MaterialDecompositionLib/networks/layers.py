@@ -5,8 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..physics.materials import IODINE_HU_AT_70_KEV
-
-LEAKY_SLOPE = 0.1
+from .inputs import LEAKY_SLOPE
 
 # A network reads (iodine equivalent, water equivalent) as an iodine image and as a 70 keV image,
 # in which the noise of the two largely cancels.

@@ -7,14 +7,12 @@ from .stored import Weights
 
 
 def current_tensors(weights: Weights) -> dict[str, Array]:
-    """The context-net of 0.1.0 has no guide. It gets one that evens nothing out, and is sure of its solute."""
+    """The context-net of 0.1.0 has no guide. It gets one that evens nothing out."""
     tensors = weights.tensors
-    if weights.network != "context-net" or "guide.bias" in tensors:
+    if weights.network != "density-net" or "guide.bias" in tensors:
         return tensors
-    guide = {}
-    for part in ("weight", "bias"):
-        head = tensors[f"head.{part}"]
-        odds = 1000 * (head[:4] - head[4:8]).mean(axis=0)
-        guide[f"guide.{part}"] = np.stack([0 * odds, 0 * odds, odds])
-    guide["guide.bias"][1] = 10
-    return tensors | guide
+    features = tensors["head.weight"].shape[1]
+    return tensors | {
+        "guide.weight": np.zeros((3, features, 1, 1), np.float32),
+        "guide.bias": np.array([0, 10, 0], np.float32),
+    }

@@ -14,9 +14,11 @@ from ..core.arrays import Array
 from ..core.atomic import new_file
 from ..core.errors import DecompositionError
 from ..physics.calibration import Calibration
+from ..physics.response import Response
 
 FILE_FORMAT = "material-decomposition-weights"
-FILE_VERSION = 1
+FILE_VERSION = 2
+_RENAMED_SINCE_VERSION_1 = {"context-net": "density-net"}
 _RECORD = "record.json"
 
 
@@ -43,8 +45,12 @@ class Weights:
             raise DecompositionError(f"The weights {path} cannot be read: {error.strerror}.") from error
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise DecompositionError(f"{path} is not a weights file made by train or adapt.") from error
-        if (file_format, version) != (FILE_FORMAT, FILE_VERSION):
-            raise DecompositionError(f"{path} has format version {version}, and this release reads {FILE_VERSION}.")
+        if file_format != FILE_FORMAT or version not in (1, FILE_VERSION):
+            raise DecompositionError(
+                f"{path} has format version {version}, and this release reads up to {FILE_VERSION}."
+            )
+        if version == 1:
+            network = _RENAMED_SINCE_VERSION_1.get(network, network)
         return cls(network, arrays, record)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
@@ -59,9 +65,16 @@ class Weights:
         return Calibration.from_dict(self.record["calibration"]) if "calibration" in self.record else None
 
     @property
+    def response(self) -> Response | None:
+        """How the scanner that they were adapted to bends its CT numbers, if they were."""
+        return Response.from_dict(self.record["response"]) if "response" in self.record else None
+
+    @property
     def fingerprint(self) -> str:
         """Names these very numbers in a result's provenance."""
         digest = hashlib.sha256()
         for name in sorted(self.tensors):
             digest.update(self.tensors[name].tobytes())
+        if "response" in self.record:
+            digest.update(json.dumps(self.record["response"]).encode())
         return digest.hexdigest()[:16]

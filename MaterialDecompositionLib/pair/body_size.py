@@ -9,7 +9,7 @@ from ..core.arrays import Floats, Mask, Pair
 from ..core.filters import block_mean, dilate
 from ..physics.calibration import ADULT_DIAMETER_MM, DIAMETER_RANGE_MM
 
-_BODY_HU = -500
+BODY_HU = -500
 _FEWEST_OUTLINE_POINTS = 24
 
 
@@ -23,7 +23,7 @@ def body_size(slices: Floats, pixel_mm: Pair, *, stated_mm: float | None = None)
     """From some slices in HU, with NaN for no data. `stated_mm` is the headers' value, used if the body is cropped."""
     block = max(max(slices.shape[1:]) // 128, 1) if min(slices.shape[1:]) > 32 else 1
     spacing = (pixel_mm[0] * block, pixel_mm[1] * block)
-    measured = [_areas_mm2(one, spacing) for one in block_mean(slices, block) if (one > _BODY_HU).any()]
+    measured = [_areas_mm2(one, spacing) for one in block_mean(slices, block) if (one > BODY_HU).any()]
     cropped = any(beyond != 0 for _, beyond in measured)
     if cropped and stated_mm:
         return BodySize(_within_range(stated_mm), "size from the headers")
@@ -40,7 +40,7 @@ def body_size(slices: Floats, pixel_mm: Pair, *, stated_mm: float | None = None)
 def _areas_mm2(hu: Floats, pixel_mm: Pair) -> tuple[float, float | None]:
     """The water-equivalent area in view, and that beyond it: None if there is no telling."""
     inside = float(np.nansum(np.where(hu > -950, hu / 1000 + 1, 0))) * pixel_mm[0] * pixel_mm[1]
-    labels, _ = ndimage.label(hu > _BODY_HU)
+    labels, _ = ndimage.label(hu > BODY_HU)
     body = np.pad(ndimage.binary_fill_holes(labels == np.argmax(np.bincount(labels.ravel())[1:]) + 1), 1)
     unseen = np.pad(np.isnan(hu), 1, constant_values=True) & ~body
     rim = body & dilate(~body, 3)

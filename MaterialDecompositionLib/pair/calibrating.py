@@ -61,17 +61,11 @@ def check_choice(
 
 
 def for_body(calibration: Calibration, pair: PreparedPair) -> Calibration:
-    """Carry a calibration over to the size of the body in the scan."""
-    if not (calibration.energies and calibration.diameter_mm):
+    """Carry a calibration over to the median size of the body in the scan."""
+    if not calibration.depends_on_size:
         return calibration
-    size = pair.body_size
-    old = Calibration.for_energies(*calibration.energies, diameter_mm=calibration.diameter_mm)
-    new = Calibration.for_energies(*calibration.energies, diameter_mm=size.diameter_mm)
-    iodine, ha = np.multiply(
-        [calibration.iodine, calibration.ha], np.divide([new.iodine, new.ha], [old.iodine, old.ha])
-    )
-    source = f"{calibration.source} ({size.basis})"
-    return dataclasses.replace(calibration, iodine=iodine, ha=ha, diameter_mm=size.diameter_mm, source=source)
+    source = f"{calibration.source} ({pair.sizes.basis})"
+    return dataclasses.replace(calibration.carried_to(pair.sizes.median_mm), source=source)
 
 
 def _require_as_adapted(adapted_with: Calibration, calibration: Calibration | None, energies: Energies | None) -> None:

@@ -9,6 +9,7 @@ from ..core.grid import probe_indices
 from ..physics.calibration import ADULT_DIAMETER_MM, Calibration
 from ..reading.coverage import out_of_range
 from .evidence import Evidence
+from .shared_noise import shared_noise
 
 _COMMON_ENERGIES = (
     *(("100kV", "140kV"), ("80kV", "140kV"), ("100kV", "Sn140kV"), ("80kV", "Sn140kV"), ("100kV", "Sn150kV")),
@@ -72,6 +73,10 @@ def require_plausible(probes: Floats, calibration: Calibration) -> None:
             "The volumes look swapped: bone and iodine are brighter in the one given as high energy."
         )
     evidence = Evidence.of(means)
+    if evidence.fits_a_blend(calibration, shared_noise(probes)):
+        raise WrongEnergiesError(
+            "The pixels contradict two tube voltages: the low image is a blend that holds the high one"
+        )
     if finding := evidence.contradiction(calibration):
         energies = " and ".join(calibration.energies) if calibration.energies else "the calibration"
         raise WrongEnergiesError(

@@ -49,6 +49,8 @@ _PLASTIC_SPREAD = 0.25
 """A spread is a ratio less 1. Teflon's and uric acid's are below this share of HA's."""
 _BLEND_SPREAD = 0.63
 """A blend has its weight's share of any material's spread, and that is 0.6 at most."""
+_LEAST_SHARED_NOISE, _BLEND_SPREAD_SHARED, _BLEND_MISMATCH = 0.35, 0.78, 0.08
+"""With the noise as a second witness, a blend is known up to a weight of 0.6."""
 _COLLAGEN = 0.92
 """Collagen, or a phantom's resin, lowers HA's ratio by about this factor."""
 
@@ -115,6 +117,21 @@ class Evidence:
             return f"bone with a low-to-high ratio of {seen:.2f}, where {ha:.2f} is expected"
         return None
 
+    def fits_a_blend(self, calibration: Calibration, shared_noise: float) -> bool:
+        """Whether two tubes' images share noise, and their bone lacks no more of its spread than that explains."""
+        if not (
+            calibration.depends_on_size
+            and shared_noise > _LEAST_SHARED_NOISE
+            and self._is_plenty(self.dense, _SMALL_SHARE)
+        ):
+            return False
+        pools = self.enhanced[
+            :, self._ratios(self.enhanced) > 1 + _BLEND_SPREAD_SHARED * (calibration.iodine_ratio - 1)
+        ]
+        spread = (np.median(self._ratios(self.dense)) - 1) / (calibration.ha[0] / calibration.ha[1] - 1)
+        is_faint = spread < _BLEND_SPREAD_SHARED and spread + shared_noise > 1 - _BLEND_MISMATCH
+        return bool(is_faint) and not (self._is_plenty(pools, _SMALL_SHARE) or self._saturates())
+
     def misfit(self, calibration: Calibration) -> float | None:
         """How far the lowest and highest ratios lie from bone's and iodine's, as a sum of logarithms.
 
@@ -161,8 +178,7 @@ class Evidence:
 
     def _bone_is_too_faint(self, iodine: float, ha: float) -> bool:
         middle, highest = np.percentile(self._ratios(self.dense), (50, 75))
-        light, heavy = self._ratios(self._light_and_heavy())
-        if heavy - 1 < _SATURATING * (light - 1):
+        if self._saturates():
             return False
         if middle < 1 + _PLASTIC_SPREAD * (ha - 1):
             return False
@@ -175,6 +191,10 @@ class Evidence:
             return bool(middle < min(_BELOW_PHYSICS_TWICE * ha, 1 + _BLEND_SPREAD_TWICE * (ha - 1)))
         least = _BELOW_PHYSICS_IN_ANATOMY if self.shows_skeleton else _BELOW_PHYSICS
         return bool(highest < min(least * ha, 1 + _BLEND_SPREAD * (ha - 1)))
+
+    def _saturates(self) -> bool:
+        light, heavy = self._ratios(self._light_and_heavy())
+        return bool(heavy - 1 < _SATURATING * (light - 1))
 
     def _light_and_heavy(self) -> Floats:
         """The medians of the dense blocks' lightest and heaviest quarters, as two blocks."""

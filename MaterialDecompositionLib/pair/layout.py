@@ -22,6 +22,8 @@ class Layout:
         across = max(range(3), key=claim)
         self.axes = (across, *sorted(set(range(3)) - {across}, key=lambda axis: -patient_axis[axis]))
         self._order = tuple(slice(None, None, 1 if steps[patient_axis[axis], axis] > 0 else -1) for axis in self.axes)
+        self.is_axial = bool(np.abs(steps[2] / spacing).argmax() == across)
+        """Otherwise a slice's rows run along the patient."""
         self.count = grid.size[2 - across]
         self.slice_mm = spacing[across]
         self.pixel_mm: Pair = (spacing[self.axes[1]], spacing[self.axes[2]])

@@ -20,8 +20,8 @@ from ..reading.dicom.acquisition import require_one_acquisition
 from ..reading.dicom.study import Study
 from ..reading.scan import Scan, Source, read_scan
 from . import checks
-from .body_size import BodySize, body_size
 from .layout import Layout
+from .size_profile import SizeProfile, size_profile
 from .spectral_data import clipping_limits, copied
 
 
@@ -100,9 +100,6 @@ class PreparedPair:
         return np.stack([np.where(one.lacking, np.float32(np.nan), one.hu) for one in slices], axis=1)
 
     @cached_property
-    def body_size(self) -> BodySize:
+    def sizes(self) -> SizeProfile:
         """From the low image, which has the larger field of view on a dual-source scanner."""
-        slices = np.stack([marked(self._volumes[0][index]) for index in probe_indices(self.layout.count)])
-        headers = [frame.header for frame in self.low.series.frames] if self.low.series else []
-        stated = [float(value) for header in headers if (value := header.get("WaterEquivalentDiameter"))]
-        return body_size(slices, self.layout.pixel_mm, stated_mm=float(np.median(stated)) if stated else None)
+        return size_profile(self.low, self.layout)

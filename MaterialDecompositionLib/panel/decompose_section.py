@@ -60,7 +60,7 @@ class DecomposeSection(Section):
         lacking = "" if has_torch() else " (needs PyTorch)"
         offer(
             ui.methodBox,
-            ((one.label + lacking * one.is_network, name) for name, one in METHODS.items()),
+            ((one.label + (lacking if one.needs_torch else ""), name) for name, one in METHODS.items()),
             settings.method,
         )
         ui.methodLabel.text = METHODS[settings.method].summary

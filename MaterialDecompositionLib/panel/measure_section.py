@@ -1,21 +1,22 @@
 """The table of the ROIs' figures, and their spectral curves."""
 
 import qt
-import slicer
 
-from ..core.quantities import MAPS, UNCERTAINTY
+from ..core.quantities import BONE, VALID
+from ..maps.table import MAPS, Request, offered
+from ..measuring.curves import spectral_curve
 from ..measuring.figures import STATISTICS, Row, column
 from ..measuring.spreadsheet import as_text, columns, save_csv
+from ..methods.table import DEFAULT_METHOD, METHODS
 from ..reporting.charts import Curve
-from ..scene.decomposing import derived_images, preparing
+from ..scene.measurements import measurement_of
 from ..scene.plots import show_chart
 from ..scene.result import Result
 from ..scene.segments import segment_ids, segment_region
 from ..scene.statistics import NORMALISED, Measurer
-from ..scene.steps import Steps
+from ..scene.steps import Steps, in_background
 from .section import Section, fill_table, offer
 
-_SHOWN = {quantity.key: quantity for quantity in (*MAPS, UNCERTAINTY)}
 _ALL_MAPS = "all"
 _CURVE_KEV = range(40, 141, 5)
 
@@ -27,7 +28,7 @@ class MeasureSection(Section):
         self._rows: list[Row] = []
         self.on_choice(ui.tableMapBox, lambda key: setattr(settings, "table_map", key))
         self.on_choice(ui.referenceBox, lambda segment: setattr(settings, "reference_segment", segment))
-        self.on(ui.compareCheckBox, "toggled(bool)", lambda on: setattr(settings, "compare", "yes" * on))
+        self.on(ui.compareCheckBox, "toggled(bool)", lambda on: setattr(settings, "compare", "yes" if on else ""))
         self.on(ui.curveButton, "clicked()", lambda: self.context.run(self._plotting_curves()))
         self.on(
             ui.copyButton, "clicked()", lambda: qt.QApplication.clipboard().setText(as_text(self._rows, delimiter="\t"))
@@ -39,19 +40,30 @@ class MeasureSection(Section):
         names = {one: segmentation.GetSegmentation().GetSegment(one).GetName() for one in segment_ids(segmentation)}
         reference = settings.reference_segment if settings.reference_segment in names else ""
         offer(ui.referenceBox, [("none", ""), *((name, one) for one, name in names.items())], reference)
+        tabled = self._tabled()
+        shown = tabled.get(settings.table_map)
         offer(
             ui.tableMapBox,
-            [*((one.heading, key) for key, one in _SHOWN.items()), ("All maps", _ALL_MAPS)],
+            [*((one.quantity.heading, key) for key, one in tabled.items()), ("All maps", _ALL_MAPS)],
             settings.table_map,
         )
         ui.compareCheckBox.checked = bool(settings.compare)
 
         results = self._results()
-        self._rows = self._measurer.rows(results, segmentation, reference) if results and names else []
+        extra = [shown.quantity.file_stem] if shown else []
+        self._rows = []
+        if results and names:
+            with self.context.reporting():
+                self._rows = self._measurer.rows(results, segmentation, reference, extra)
         for button in (ui.copyButton, ui.saveTableButton):
             button.enabled = bool(self._rows)
         ui.curveButton.enabled = bool(self._rows) and not self.context.runner.is_busy
-        self._show_rows(compared=len(results) > 1)
+        self._show_rows(shown, compared=len(results) > 1)
+
+    def _tabled(self) -> dict[str, Request]:
+        """The maps that the table can show, by their keys."""
+        names = [name for name in offered(METHODS[DEFAULT_METHOD]) if MAPS[name].quantity not in (VALID, BONE)]
+        return {MAPS[name].quantity.key: self.settings.request(name) for name in names}
 
     def _results(self) -> list[Result]:
         """To compare, all that were made from the same low volume."""
@@ -64,10 +76,10 @@ class MeasureSection(Section):
             if one == current or (self.settings.compare and one.low and one.low is current.low)
         ]
 
-    def _show_rows(self, *, compared: bool) -> None:
+    def _show_rows(self, shown: Request | None, *, compared: bool) -> None:
         headings = {"Segment": "Segment"} | ({"Method": "Method"} if compared else {})
-        if quantity := _SHOWN.get(self.settings.table_map):
-            statistics = [(column(quantity, name), name[0].upper() + name[1:]) for name in STATISTICS]
+        if shown:
+            statistics = [(column(shown.quantity, name), name[0].upper() + name[1:]) for name in STATISTICS]
             headings |= dict(statistics[:2])
             if NORMALISED in columns(self._rows):
                 headings[NORMALISED] = "Iodine ÷ ref."
@@ -91,12 +103,10 @@ class MeasureSection(Section):
     def _plotting_curves(self) -> Steps[None]:
         result, segmentation = self.settings.current_result, self.settings.segmentation
         assert result is not None
-        derived = derived_images(result, (yield from preparing(result)))
-        curves = []
-        for segment_id in segment_ids(segmentation):
-            region = segment_region(segmentation, segment_id, result.iodine)
-            if hu := derived.spectral_curve(region, slicer.util.arrayFromVolume(result.valid), _CURVE_KEV):
-                curves.append(Curve(region.name, _CURVE_KEV, hu))
+        measurement = measurement_of(result)
+        regions = [segment_region(segmentation, one, result.iodine) for one in segment_ids(segmentation)]
+        found = yield from in_background(lambda: [spectral_curve(one, measurement, _CURVE_KEV) for one in regions])
+        curves = [Curve(region.name, _CURVE_KEV, hu) for region, hu in zip(regions, found, strict=True) if hu]
         show_chart("Spectral curves", ("keV", "HU"), curves)
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import slicer
 
-from ..scene.decomposing import forget_pair
+from ..scene.measurements import forget_scan
 from ..scene.settings import Settings
 from ..scene.volumes import Node
+from .bone_section import BoneSection
 from .context import Context
 from .decompose_section import DecomposeSection
 from .export_section import ExportSection
@@ -26,6 +27,7 @@ class Panel:
         self._sections = (
             self.decompose,
             self.view,
+            BoneSection(context),
             self.rois,
             MeasureSection(context),
             PhantomSection(context),
@@ -74,5 +76,5 @@ class Panel:
         self.runner.cancel()
         self.view.cancel()
         self.rois.release()
-        forget_pair()
+        forget_scan()
         self.context.say("")

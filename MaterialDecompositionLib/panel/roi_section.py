@@ -2,8 +2,9 @@
 
 import slicer
 
-from ..scene.result import Result
+from ..scene.result import BONE_ATTRIBUTE, Result
 from ..scene.round_rois import RoundRois, new_segmentation
+from ..scene.segments import edit_events
 from ..scene.volumes import Node
 from .section import Section
 
@@ -34,14 +35,19 @@ class RoiSection(Section):
     def refresh(self) -> None:
         ui, settings, volume = self.ui, self.settings, self._volume()
         if settings.segmentation is None:
-            settings.segmentation = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLSegmentationNode")
-        segmentation = settings.segmentation
+            settings.segmentation = _first_that_is_no_mask()
+        segmentation, result = settings.segmentation, settings.current_result
         ui.segmentationSelector.setCurrentNode(segmentation)
         for widget in (ui.circleButton, ui.sphereButton, ui.editorSection):
             widget.enabled = volume is not None
         ui.segmentEditor.setMRMLSegmentEditorNode(_editor_node())
         # A closed editor has no segmentation, so that it does no work and asks no questions.
-        edited = None if ui.editorSection.collapsed else segmentation
+        edited = result.bone if result and settings.editing_bone else segmentation
+        if ui.editorSection.collapsed:
+            edited = None
+        ui.editorSection.text = (
+            "Editing the bone mask" if settings.editing_bone else "Free-hand ROIs, names and colours"
+        )
         if ui.segmentEditor.segmentationNode() is not edited:
             ui.segmentEditor.setSegmentationNode(edited)
         if edited and ui.segmentEditor.sourceVolumeNode() is not volume:
@@ -69,6 +75,7 @@ class RoiSection(Section):
             self.settings.segmentation = new_segmentation(self._volume())
 
     def _place(self, *, sphere: bool) -> None:
+        self.settings.editing_bone = ""
         self._ensure_segmentation()
         self.put_tools_down()
         self._round_rois.place(self.settings.segmentation, self._volume(), sphere=sphere)
@@ -78,17 +85,22 @@ class RoiSection(Section):
         self._unobserve()
         if segmentation is None:
             return
-        kinds = slicer.vtkSegmentation
-        moved = slicer.vtkMRMLTransformableNode.TransformModifiedEvent
-        edits = (kinds.SourceRepresentationModified, kinds.SegmentAdded, kinds.SegmentRemoved, kinds.SegmentModified)
-        watched = [(segmentation, event) for event in (*edits, kinds.SegmentsOrderModified, moved)]
-        watched += [(result.iodine, moved) for result in Result.all()]
+        watched = [(segmentation, event) for event in (*edit_events(), slicer.vtkSegmentation.SegmentsOrderModified)]
+        for result in Result.all():
+            watched.append((result.iodine, slicer.vtkMRMLTransformableNode.TransformModifiedEvent))
+            watched += [(result.bone, event) for event in edit_events() if result.bone]
         self._observed = [(node, node.AddObserver(event, self.context.schedule_refresh)) for node, event in watched]
 
     def _unobserve(self) -> None:
         while self._observed:
             node, tag = self._observed.pop()
             node.RemoveObserver(tag)
+
+
+def _first_that_is_no_mask() -> Node | None:
+    masks = [result.bone for result in Result.all()]
+    found = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+    return next((node for node in found if node not in masks and not node.GetAttribute(BONE_ATTRIBUTE)), None)
 
 
 def _editor_node() -> Node:

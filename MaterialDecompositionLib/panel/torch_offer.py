@@ -11,7 +11,7 @@ _OTHERWISE = "LS-MD and TV-MD work without it."
 
 
 def require_torch(method: Method) -> None:
-    if not method.is_network or has_torch():
+    if not method.needs_torch or has_torch():
         return
     try:
         import PyTorchUtils

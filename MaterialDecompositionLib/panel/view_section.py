@@ -2,27 +2,26 @@
 
 import slicer
 
+from ..core.quantities import HA, IODINE, MASS_CONSERVATION, MONOENERGETIC, SOFT_TISSUE
+from ..maps.table import MAPS, offered, request
+from ..measuring.figures import OUTDATED
+from ..methods.table import METHODS
 from ..motion.alignment import describe_alignment
-from ..scene.decomposing import KEV_ATTRIBUTE, deriving
-from ..scene.result import DERIVED_ROLES, Result
+from ..scene.decomposing import deriving
+from ..scene.result import Result
 from ..scene.views import show_maps
 from .runner import Runner
 from .section import Section, offer
 
-_FOURTH_VIEWS = {
-    "mass_conservation": "Mass conservation",
-    "vnc": "Virtual non-contrast",
-    "monoenergetic": "Monoenergetic",
-    "iodine_uncertainty": "Iodine uncertainty",
-    "valid": "Validity (black: do not trust)",
-}
+_ALWAYS_IN_VIEW = (IODINE, HA, SOFT_TISSUE)
 _LUNG = "Mass conservation is below 1 in lung by nature."
-_LINEAR = "LS-MD and TV-MD impose it in tissue, and read too little iodine in dense tissue."
 
 
 class ViewSection(Section):
+    """The fourth view offers every row of the table of maps."""
+
     def connect(self) -> None:
-        self._runners = {role: Runner(self._on_end) for role in DERIVED_ROLES}
+        self._runners: dict[str, Runner] = {}
         self.on_choice(self.ui.resultBox, self._on_result)
         self.on_choice(self.ui.fourthViewBox, self._on_fourth_view)
         self.on(self.ui.showButton, "clicked()", self._show)
@@ -33,21 +32,24 @@ class ViewSection(Section):
         ui.viewSection.enabled = result is not None
         names = ((one.record.GetName(), one.record.GetID()) for one in Result.all())
         offer(ui.resultBox, names, result.record.GetID() if result else "")
-        available = [
-            role
-            for role in _FOURTH_VIEWS
-            if role in DERIVED_ROLES or not result or result.record.GetNodeReference(role)
+        rows = [MAPS[name] for name in offered(result.method if result else METHODS[settings.method])]
+        choices = [
+            (f"{row.quantity.label} ({row.note})" if row.note else row.quantity.label, row.quantity.key)
+            for row in rows
+            if row.quantity not in _ALWAYS_IN_VIEW
         ]
-        offer(ui.fourthViewBox, ((_FOURTH_VIEWS[role], role) for role in available), settings.fourth_view)
+        offer(ui.fourthViewBox, choices, settings.fourth_view)
         ui.kevSlider.value = int(settings.kev)
         ui.kevLabel.text = f"{settings.kev} keV"
         ui.resultLabel.text = _describe(result) if result else _LUNG
 
     @property
     def is_busy(self) -> bool:
+        """Whether a map is still being filled."""
         return any(runner.is_busy for runner in self._runners.values())
 
     def cancel(self) -> None:
+        """Stop filling maps."""
         for runner in self._runners.values():
             runner.cancel()
 
@@ -55,26 +57,27 @@ class ViewSection(Section):
         self.settings.result = slicer.mrmlScene.GetNodeByID(record_id)
         self._show()
 
-    def _on_fourth_view(self, role: str) -> None:
-        self.settings.fourth_view = role
+    def _on_fourth_view(self, key: str) -> None:
+        self.settings.fourth_view = key
         self._show()
 
     def _on_kev(self, kev: int) -> None:
         self.settings.kev = str(kev)
-        self._on_fourth_view("monoenergetic")
+        self._on_fourth_view(MONOENERGETIC.key)
 
     def _show(self) -> None:
-        result, role = self.settings.current_result, self.settings.fourth_view
+        result = self.settings.current_result
         if result is None:
             return
-        node = result.record.GetNodeReference(role)
-        kev = self.settings.kev if role == "monoenergetic" else None
-        if role in DERIVED_ROLES and not (node and node.GetSaveWithScene() and node.GetAttribute(KEV_ATTRIBUTE) == kev):
-            self._runners[role].start(
-                deriving(result, float(kev) if kev else None, lambda made: show_maps(result, made))
-            )
-        else:
-            show_maps(result, node)
+        name = self.settings.fourth_view.replace("_", "-")
+        asked = self.settings.request(name) if name in offered(result.method) else request(MASS_CONSERVATION.key)
+        made = [node for one, node in result.derived if one == asked and node.GetSaveWithScene()]
+        if made:
+            show_maps(result, made[0])
+            return
+        if name not in self._runners:
+            self._runners[name] = Runner(self._on_end)
+        self._runners[name].start(deriving(result, asked, lambda node: show_maps(result, node)))
 
     def _on_end(self, problem: str) -> None:
         if problem:
@@ -83,8 +86,10 @@ class ViewSection(Section):
 
 def _describe(result: Result) -> str:
     notes = [
+        f"⚠ {OUTDATED.capitalize()}." if result.is_outdated else "",
         f"Calibration: {result.calibration.describe()}.",
         describe_alignment(result.provenance["alignment"]),
         _LUNG,
+        result.method.note,
     ]
-    return " ".join(filter(None, notes if result.method.is_network else [*notes, _LINEAR]))
+    return " ".join(filter(None, notes))

@@ -15,6 +15,7 @@ from ..physics.calibration import Calibration
 from ..reading.regions import Region, read_regions
 from ..reading.scan import Source
 from .fit import PhantomFit, fit_inserts
+from .hardened import without_hardening
 from .inserts import Insert, measure_inserts
 
 Segmentation: TypeAlias = list[Region] | sitk.Image | str | PathLike[str]
@@ -45,10 +46,12 @@ class PhantomScan:
         inserts = measure_inserts(pair, regions)
         used = {insert.region.name for insert in inserts}
         names = (str(known[0]), str(known[1])) if known else None
+        if names:
+            inserts = without_hardening(inserts, pair, names)
         return cls(pair, inserts, names, [region.name for region in regions if region.name not in used])
 
     def fit(self) -> PhantomFit:
-        fit = fit_inserts(self.inserts, self.energies, self.pair.body_size.diameter_mm)
+        fit = fit_inserts(self.inserts, self.energies, self.pair.sizes.median_mm)
         if not fit.suspects:
             if self.energies:
                 require_near(fit.calibration, Calibration.for_energies(*self.energies))

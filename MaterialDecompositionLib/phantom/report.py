@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.grid import voxels
-from ..core.quantities import HA, IODINE, MAPS, Quantity
+from ..core.quantities import HA, IODINE, SOFT_TISSUE, Quantity
 from ..decomposition.job import Job
 from ..measuring.figures import Statistics
 from ..methods.table import METHODS, has_torch
@@ -38,7 +38,7 @@ def phantom_report(
     jobs = {
         method.label: Job(scan.pair, method=name, calibration=calibration, energies=energies)
         for name, method in METHODS.items()
-        if has_torch() or not method.is_network
+        if has_torch() or not method.needs_torch
     }
     page.text(f"Calibration: {next(iter(jobs.values())).calibration.describe()}.")
     if not has_torch():
@@ -57,7 +57,9 @@ def phantom_report(
         readings[label] = {
             q: [Statistics.of(one.region.values(images[q])) for one in scan.inserts] for q in (IODINE, HA)
         }
-        slices[label] = {quantity: scan.pair.layout.slices(images[quantity])[middle].copy() for quantity in MAPS}
+        slices[label] = {
+            quantity: scan.pair.layout.slices(images[quantity])[middle].copy() for quantity in (HA, IODINE, SOFT_TISSUE)
+        }
     for quantity, material in ((IODINE, "iodine"), (HA, "HA")):
         _add_readings(
             page, quantity, material, scan.inserts, {label: maps[quantity] for label, maps in readings.items()}

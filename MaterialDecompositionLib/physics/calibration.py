@@ -117,6 +117,23 @@ class Calibration:
         body = f", {self.diameter_mm:.0f} mm body" if self.diameter_mm else ""
         return f"{self.source}{energies}{body} (iodine {self.iodine[0]:.1f} and {self.iodine[1]:.1f} HU per mg/mL)"
 
+    def carried_to(self, diameter_mm: float) -> Self:
+        """The same calibration for a body of another size, its slopes scaled by physics."""
+        assert self.energies and self.diameter_mm
+        old, new = (self.for_energies(*self.energies, diameter_mm=size) for size in (self.diameter_mm, diameter_mm))
+        iodine, ha = np.multiply([self.iodine, self.ha], np.divide([new.iodine, new.ha], [old.iodine, old.ha]))
+        return dataclasses.replace(self, iodine=iodine, ha=ha, diameter_mm=diameter_mm)
+
+    @property
+    def depends_on_size(self) -> bool:
+        """Whether it is known to be for tube voltages, whose beams harden in the body."""
+        return bool(self.energies and self.diameter_mm)
+
+    @property
+    def is_from_physics(self) -> bool:
+        """Whether no phantom and no user stands behind its slopes."""
+        return self.source.startswith("physics")
+
     @property
     def iodine_ratio(self) -> float:
         return self.iodine[0] / self.iodine[1]
@@ -152,11 +169,18 @@ class Calibration:
         iodine, water = self.equivalent_basis @ self.ha
         return float(iodine), float(water)
 
-    def equivalents(self, pair_hu: Floats) -> Floats:
-        """From (low, high) along the first axis to the equivalent basis, where water is (0, 0) and air (0, -1000)."""
+    def equivalents(self, pair_hu: Floats, *, iodine: Floats | None = None) -> Floats:
+        """From (low, high) along the first axis to the equivalent basis, where water is (0, 0) and air (0, -1000).
+
+        `iodine` takes the place of the calibration's two slopes, and may vary over the image.
+        """
         if any(self.water):
             pair_hu = np.stack([image - water for image, water in zip(pair_hu, self.water, strict=True)])
-        return mix(self.equivalent_basis, pair_hu)
+        if iodine is None:
+            return mix(self.equivalent_basis, pair_hu)
+        low_water, high_water = (1 - water / AIR_HU for water in self.water)
+        inverse = np.array([[high_water + 0 * iodine[0], -low_water + 0 * iodine[0]], [-iodine[1], iodine[0]]])
+        return mix(inverse / (iodine[0] * high_water - iodine[1] * low_water), pair_hu)
 
 
 @lru_cache(maxsize=1024)

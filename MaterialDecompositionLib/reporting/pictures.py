@@ -64,6 +64,6 @@ def comparison(results: Mapping[str, Mapping[Quantity, Array]]) -> Image.Image:
 
 def _coloured(values: Array, window: Pair, quantity: Quantity) -> Image.Image:
     levels = np.rint(np.interp(values, window, (0, 255))).astype(np.uint8)
-    if quantity.key.startswith("iodine"):
+    if quantity.colours == "iodine":
         return Image.fromarray(np.rint(255 * iodine_colours()).astype(np.uint8)[levels])
     return Image.fromarray(levels).convert("RGB")

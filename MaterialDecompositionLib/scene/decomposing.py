@@ -6,109 +6,97 @@ from typing import Any
 import numpy as np
 import slicer
 
-from ..core import quantities
-from ..core.errors import DecompositionError
-from ..core.quantities import VALID, VIRTUAL_NON_CONTRAST
+from ..core.grid import Grid
+from ..core.quantities import BONE
 from ..decomposition.job import Job
-from ..maps.derived_images import DerivedImages
-from ..pair.prepared import PreparedPair
+from ..maps.table import Request, requests
+from ..pair.layout import Layout
+from .bone import add_segmentation, follow, mask_of, use_segmentation
 from .inputs import pair_reader, separating
-from .result import Result, set_saved
+from .measurements import measurement_of, remember_scan, require_present
+from .result import Result, parameter_attribute, set_saved
 from .steps import Steps, in_background, through_slices
 from .views import viewed_voxel
-from .volumes import Node, grid_of, remove, share_voxels
-
-KEV_ATTRIBUTE = "MaterialDecomposition.KeV"
-
-# The newest result's pair, so that the keV slider need not read and align it again.
-_latest: dict[Node, PreparedPair] = {}
+from .volumes import Node, grid_of, image_from, remove, share_voxels
 
 
 def decomposing(
     low: Node, high: Node | None, options: dict[str, Any], on_start: Callable[[Result], None] = lambda _: None
 ) -> Steps[Result]:
-    """`options` are those of `decompose`. An error, or closing the generator, removes all that it has made."""
+    """`options` are those of `decompose`, whose `bone` may also be a segmentation node.
+
+    An error, or closing the generator, removes all that it has made.
+    """
     low, high = yield from separating(low, high)
     read = pair_reader(low, high)
+    segmentation = options["bone"] if isinstance(options.get("bone"), slicer.vtkMRMLSegmentationNode) else None
+    if segmentation:
+        options = options | {"bone": image_from(mask_of(segmentation, low), grid_of(low))}
     job = yield from in_background(lambda: Job(*read(), **options))
-    _require_present([low, high])
-    grid = job.pair.grid
-    arrays = {one: np.zeros(grid.size[::-1], np.uint8 if one is VALID else np.float32) for one in job.quantities}
+    require_present([low, high])
+    grid, maps = job.pair.grid, [one for one in requests(job.loaded.method) if one.quantity not in job.stored]
+    arrays = {quantity: _blank(grid, quantity.dtype) for quantity in (*(one.quantity for one in maps), *job.stored)}
+    measurement = job.measurement({quantity: arrays[quantity] for quantity in job.stored})
     result = Result.begin(low, high, job.provenance)
     try:
         nodes = [result.add(quantity.key, quantity, array, grid) for quantity, array in arrays.items()]
-        slices = job.fill(arrays, _viewed_first(job.pair, low))
+        slices = job.fill(
+            measurement, [(one, arrays[one.quantity]) for one in maps], _viewed_first(job.pair.layout, low)
+        )
         on_start(result)
         yield from through_slices(slices, job.pair.layout.count, lambda: _redraw(nodes))
+        remember_scan(result, measurement.scan)
+        if segmentation:
+            use_segmentation(result, segmentation)
+        elif BONE in arrays:
+            add_segmentation(result)
         result.complete()
     except BaseException:
         result.remove()
         raise
-    forget_pair()
-    _latest[result.record] = job.pair
     return result
 
 
-def deriving(result: Result, kev: float | None, on_start: Callable[[Node], None] = lambda _: None) -> Steps[Node]:
-    """The result's one monoenergetic volume, filled anew at `kev`; with None, its virtual non-contrast volume."""
-    role, quantity = ("vnc", VIRTUAL_NON_CONTRAST) if kev is None else ("monoenergetic", quantities.monoenergetic(kev))
-    pair = yield from preparing(result)
-    array = np.zeros(pair.grid.size[::-1], np.float32)
-    slices = derived_images(result, pair).fill(array, kev, _viewed_first(pair, result.iodine))
+def deriving(result: Result, asked: Request, on_start: Callable[[Node], None] = lambda _: None) -> Steps[Node]:
+    """The result's one volume for this row of the table of maps, filled anew unless it is among the stored ones."""
+    follow(result)
+    if node := result.stored.get(asked.quantity):
+        on_start(node)
+        return node
+    measurement, role = measurement_of(result), asked.row.quantity.key
+    array = _blank(measurement.grid, asked.quantity.dtype)
+    slices = measurement.fill([(asked, array)], _viewed_first(measurement.layout, result.iodine))
     if node := result.record.GetNodeReference(role):
         set_saved(node, False)
-        node.SetName(result.name_for(quantity))
+        node.SetName(result.name_for(asked.quantity))
         share_voxels(node, array)
     else:
-        node = result.add(role, quantity, array, pair.grid)
+        node = result.add(role, asked.quantity, array, measurement.grid)
+    for name, value in asked.parameters.items():
+        node.SetAttribute(parameter_attribute(name), repr(float(value)))
     own_voxels = node.GetImageData()
     try:
         on_start(node)
-        yield from through_slices(slices, pair.layout.count, lambda: _redraw([node]))
+        yield from through_slices(slices, measurement.layout.count, lambda: _redraw([node]))
     except BaseException:
         # Unless a newer energy has taken the node over.
         if node.GetImageData() is own_voxels:
             remove(node)
         raise
-    node.SetAttribute(KEV_ATTRIBUTE, kev and f"{kev:g}")
     set_saved(node, True)
     return node
 
 
-def preparing(result: Result) -> Steps[PreparedPair]:
-    if result.record not in _latest:
-        if not (result.low and result.high):
-            raise DecompositionError("That needs the result's two input volumes, and they are no longer in the scene.")
-        read = pair_reader(result.low, result.high)
-        pair = yield from in_background(lambda: PreparedPair(*read()))
-        if not pair.grid.matches(grid_of(result.iodine)):
-            raise DecompositionError("The low volume has changed since it was decomposed; decompose it again.")
-        forget_pair()
-        _latest[result.record] = pair
-    return _latest[result.record]
+def _blank(grid: Grid, dtype: str) -> Any:
+    return np.zeros(grid.size[::-1], dtype)
 
 
-def derived_images(result: Result, pair: PreparedPair) -> DerivedImages:
-    _require_present([result.iodine, result.ha])
-    iodine, ha = (slicer.util.arrayFromVolume(node) for node in (result.iodine, result.ha))
-    return DerivedImages(pair, result.calibration, iodine, None if result.method.is_network else ha)
-
-
-def forget_pair() -> None:
-    _latest.clear()
-
-
-def _viewed_first(pair: PreparedPair, volume: Node) -> list[int]:
-    viewed = pair.layout.slice_at(viewed_voxel(volume))
-    return sorted(range(pair.layout.count), key=lambda index: abs(index - viewed))
+def _viewed_first(layout: Layout, volume: Node) -> list[int]:
+    viewed = layout.slice_at(viewed_voxel(volume))
+    return sorted(range(layout.count), key=lambda index: abs(index - viewed))
 
 
 def _redraw(nodes: list[Node]) -> None:
-    _require_present(nodes)
+    require_present(nodes)
     for node in nodes:
         slicer.util.arrayFromVolumeModified(node)
-
-
-def _require_present(nodes: list[Node]) -> None:
-    if not all(node and slicer.mrmlScene.IsNodePresent(node) for node in nodes):
-        raise DecompositionError("A volume that this needs was deleted from the scene.")

@@ -6,15 +6,14 @@ from pathlib import Path
 import numpy as np
 import slicer
 
-from ..core import quantities
 from ..core.arrays import Array
 from ..core.grid import Grid
 from ..export.files import require_source, write_results
 from ..reading.dicom.series import find_series
 from ..reading.dicom.stack import layout
-from .decomposing import KEV_ATTRIBUTE
+from .bone import follow
 from .inputs import LoadedVolume, source_files
-from .result import DERIVED_ROLES, Result
+from .result import Result
 from .steps import Steps, in_background
 from .volumes import grid_of, image_from
 
@@ -23,11 +22,8 @@ def exporting(result: Result, folder: str | PathLike[str], *, format: str, overw
     """The maps, and the derived images that have been made, in the scan's own patient coordinates."""
     source = next(iter(LoadedVolume.of(result.low).sampled), None) if result.low else None
     require_source(format, source)
-    volumes = result.volumes
-    for node in map(result.record.GetNodeReference, DERIVED_ROLES):
-        if node and node.GetSaveWithScene():
-            kev = node.GetAttribute(KEV_ATTRIBUTE)
-            volumes[quantities.monoenergetic(float(kev)) if kev else quantities.VIRTUAL_NON_CONTRAST] = node
+    follow(result)
+    volumes = result.volumes | {one.quantity: node for one, node in result.derived if node.GetSaveWithScene()}
     arrays = {quantity: slicer.util.arrayFromVolume(node) for quantity, node in volumes.items()}
     own_grid, provenance = grid_of(result.iodine), result.provenance
     files = source_files(result.low) if source and result.low.GetParentTransformNode() else []

@@ -1,6 +1,7 @@
 """A decomposition's nodes in the scene."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,10 @@ import slicer
 
 from ..core.arrays import Array
 from ..core.grid import Grid
-from ..core.quantities import HA, IODINE, MASS_CONSERVATION, RESULTS, SOFT_TISSUE, UNCERTAINTY, VALID, Quantity
+from ..core.quantities import BONE, HA, IODINE, MASS_CONSERVATION, SOFT_TISSUE, UNCERTAINTY, VALID, Quantity
+from ..decomposition.measurement import stored_by
+from ..maps.bone import GIVEN
+from ..maps.table import MAPS, Request, request, requests
 from ..methods.table import METHODS, Method
 from ..physics.calibration import Calibration
 from .inputs import QUANTITY_ATTRIBUTE
@@ -17,6 +21,10 @@ from .volumes import Node, add_volume, put_beside, remove
 RESULT_ATTRIBUTE = "MaterialDecomposition.Result"
 """Marks a finished result's record, and holds the version of its layout."""
 
+_LAYOUT_VERSION = 2
+BONE_SEGMENTATION = "bone_segmentation"
+BONE_ATTRIBUTE = "MaterialDecomposition.BoneMask"
+"""Marks a segmentation that was made to be a result's bone mask."""
 _PROVENANCE = "MaterialDecomposition.Provenance"
 
 
@@ -38,6 +46,8 @@ class Result:
     mass_conservation = _volume(MASS_CONSERVATION.key)
     valid = _volume(VALID.key)
     iodine_uncertainty = _volume(UNCERTAINTY.key)
+    bone = _volume(BONE_SEGMENTATION)
+    """The segmentation that the bone mask follows."""
 
     @classmethod
     def begin(cls, low: Node, high: Node, provenance: dict[str, Any]) -> "Result":
@@ -66,16 +76,53 @@ class Result:
         return METHODS[self.provenance["method"]]
 
     @property
+    def is_outdated(self) -> bool:
+        """Whether context-net made it in a release that chose between iodine and bone by shape."""
+        return self.method.only_measures and self.provenance["version"] == 1
+
+    @property
     def calibration(self) -> Calibration:
         return Calibration.from_dict(self.provenance["calibration"])
 
     @property
     def volumes(self) -> dict[Quantity, Node]:
-        return {quantity: node for quantity in RESULTS if (node := self.record.GetNodeReference(quantity.key))}
+        """The standard maps."""
+        return self._present(one.quantity for one in requests(self.method))
+
+    @property
+    def stored(self) -> dict[Quantity, Node]:
+        """The standard maps, and what the method measured."""
+        return self.volumes | self._present((*stored_by(self.method), BONE))
+
+    @property
+    def derived(self) -> list[tuple[Request, Node]]:
+        """The other maps that have been made, of which each row of the table has at most one."""
+        found, stored = [], self.stored
+        for name, row in MAPS.items():
+            if row.quantity not in stored and (node := self.record.GetNodeReference(row.quantity.key)):
+                found.append(
+                    (
+                        request(
+                            name, **{key: float(node.GetAttribute(parameter_attribute(key))) for key in row.parameters}
+                        ),
+                        node,
+                    )
+                )
+        return found
+
+    def note_given_bone(self) -> None:
+        """Record that the mask is no longer the one that was found."""
+        provenance = json.dumps(self.provenance | {"bone": GIVEN})
+        for node in (self.record, *self.stored.values(), *(node for _, node in self.derived)):
+            node.SetAttribute(_PROVENANCE, provenance)
+
+    def _present(self, quantities: Iterable[Quantity]) -> dict[Quantity, Node]:
+        return {quantity: node for quantity in quantities if (node := self.record.GetNodeReference(quantity.key))}
 
     def add(self, role: str, quantity: Quantity, array: Array, grid: Grid) -> Node:
         node = add_volume(self.name_for(quantity), array, grid)
-        node.SetAndObserveTransformNodeID(self.low.GetTransformNodeID())
+        like = self.low or self.iodine
+        node.SetAndObserveTransformNodeID(like.GetTransformNodeID())
         node.SetAttribute(QUANTITY_ATTRIBUTE, role)
         node.SetAttribute(_PROVENANCE, self.record.GetAttribute(_PROVENANCE))
         node.SetDescription(f"{self.method.label}; calibration: {self.calibration.describe()}")
@@ -83,7 +130,7 @@ class Result:
         node.SetVoxelValueQuantity(_coded(*quantity.measure))
         node.GetDisplayNode().SetWindowLevelMinMax(*quantity.window)
         set_saved(node, False)
-        put_beside(node, self.low)
+        put_beside(node, like)
         self.record.SetNodeReferenceID(role, node.GetID())
         return node
 
@@ -91,18 +138,22 @@ class Result:
         return f"{quantity.heading} {self.method.label}"
 
     def complete(self) -> None:
-        for node in self.volumes.values():
+        """List it, and save it with the scene."""
+        for node in self.stored.values():
             set_saved(node, True)
         self.record.SaveWithSceneOn()
-        self.record.SetAttribute(RESULT_ATTRIBUTE, "1")
+        self.record.SetAttribute(RESULT_ATTRIBUTE, str(_LAYOUT_VERSION))
 
     def remove(self) -> None:
-        derived = map(self.record.GetNodeReference, DERIVED_ROLES)
-        for node in (*self.volumes.values(), *derived, self.record):
+        """With all its nodes. A segmentation of the user's own that served as its mask stays."""
+        own_bone = self.bone if self.bone and self.bone.GetAttribute(BONE_ATTRIBUTE) else None
+        for node in (*self.stored.values(), *(node for _, node in self.derived), own_bone, self.record):
             remove(node)
 
 
-DERIVED_ROLES = ("vnc", "monoenergetic")
+def parameter_attribute(name: str) -> str:
+    """The attribute in which a map's node holds one of its parameters."""
+    return "MaterialDecomposition.KeV" if name == "kev" else f"MaterialDecomposition.{name}"
 
 
 def set_saved(node: Node, saved: bool) -> None:

@@ -23,9 +23,10 @@ _LARGEST_RADIUS_MM = 150.0
 _COLOURS = ((0.2, 0.9, 1.0), (0.3, 1.0, 0.3), (0.4, 0.6, 1.0), (0.7, 1.0, 0.8), (0.0, 0.7, 0.6))
 
 
-def new_segmentation(volume: Node) -> Node:
+def new_segmentation(volume: Node, name: str = "ROIs") -> Node:
+    """An empty one on the volume's grid, whose segments are shown as outlines."""
     segmentation = slicer.mrmlScene.AddNewNodeByClass(
-        "vtkMRMLSegmentationNode", slicer.mrmlScene.GenerateUniqueName("ROIs")
+        "vtkMRMLSegmentationNode", slicer.mrmlScene.GenerateUniqueName(name)
     )
     segmentation.CreateDefaultDisplayNodes()
     segmentation.SetAndObserveTransformNodeID(volume.GetTransformNodeID())

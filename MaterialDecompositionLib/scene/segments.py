@@ -1,5 +1,6 @@
 """Segments as regions of a volume, resampled as Slicer's Segment Statistics does."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,25 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array
 from ..reading.regions import NOWHERE, Region
 from .volumes import Node, ijk_to_ras, transform_between
 
 LABELMAP = "Binary labelmap"
 
+_SAMPLED_VOXELS = 500
 _RESAMPLE = slicer.vtkOrientedImageDataResample
 
 
 def segment_ids(segmentation: Node | None) -> list[str]:
     return list(segmentation.GetSegmentation().GetSegmentIDs()) if segmentation else []
+
+
+def edit_events() -> tuple[int, ...]:
+    """Those by which a segmentation node says that a segment has changed or moved."""
+    kinds = slicer.vtkSegmentation
+    edits = kinds.SourceRepresentationModified, kinds.SegmentAdded, kinds.SegmentRemoved, kinds.SegmentModified
+    return *edits, slicer.vtkMRMLTransformableNode.TransformModifiedEvent
 
 
 def segment_region(segmentation: Node, segment_id: str, volume: Node) -> Region:
@@ -39,6 +48,8 @@ def segment_region(segmentation: Node, segment_id: str, volume: Node) -> Region:
     # A lattice rather than the corners, because a transform may bend the box.
     ends = np.reshape(labelmap.GetExtent(), (3, 2))
     lattice = np.stack(np.meshgrid(*(np.linspace(first - 1, last + 1, 5) for first, last in ends)), axis=-1)
+    outside = _outside_share(labelmap, voxel_to_volume, volume)
+    nothing = replace(nothing, outside_share=outside)
     reached = np.array([voxel_to_volume.TransformPoint(point) for point in lattice.reshape(-1, 3).tolist()])
     first = np.maximum(np.floor(reached.min(axis=0)) - 1, 0).astype(int)
     last = np.minimum(np.ceil(reached.max(axis=0)) + 1, np.array(volume.GetImageData().GetDimensions()) - 1).astype(int)
@@ -52,16 +63,29 @@ def segment_region(segmentation: Node, segment_id: str, volume: Node) -> Region:
     if resampled.IsEmpty():
         return nothing
     box = tuple(slice(start, end + 1) for start, end in np.reshape(resampled.GetExtent(), (3, 2))[::-1].tolist())
-    return Region(segment.GetName(), box, _array(resampled) > 0)
+    return Region(segment.GetName(), box, _array(resampled) > 0, outside)
 
 
-def labelmap_from(mask: Mask, first: Array, image_to_world: Any) -> Any:
+def labelmap_from(mask: Array, first: Array, image_to_world: Any) -> Any:
     """`first` is the (column, row, slice) of the mask's first voxel."""
     labelmap = slicer.vtkOrientedImageData()
     labelmap.SetImageToWorldMatrix(image_to_world)
     labelmap.SetExtent(*np.column_stack([first, first + mask.shape[::-1] - 1]).ravel().tolist())
     labelmap.GetPointData().SetScalars(numpy_support.numpy_to_vtk(mask.astype(np.uint8).ravel(), deep=True))
     return labelmap
+
+
+def _outside_share(labelmap: Any, voxel_to_volume: Any, volume: Node) -> float:
+    """Judged on a sample of the segment's voxels."""
+    mask = _array(labelmap)
+    inside = np.flatnonzero(mask)
+    sample = np.column_stack(np.unravel_index(inside[:: len(inside) // _SAMPLED_VOXELS + 1], mask.shape)[::-1])
+    places = np.array(
+        [voxel_to_volume.TransformPoint(point) for point in (sample + labelmap.GetExtent()[::2]).tolist()]
+    )
+    return float(
+        ((places < -0.5) | (places >= np.array(volume.GetImageData().GetDimensions()) - 0.5)).any(axis=1).mean()
+    )
 
 
 def _cropped(segment: Any) -> Any:

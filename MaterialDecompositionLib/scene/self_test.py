@@ -26,7 +26,7 @@ def run_self_test(test: Any, logic: Any) -> None:
     labelmap = labelmap_from(abdomen_phantom().region("aorta", _SIZE)[None], np.array([0, 0, 3]), ijk_to_ras(low))
     slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(labelmap, segmentation, aorta)
     for name, method in METHODS.items():
-        if method.is_network and not has_torch():
+        if method.needs_torch and not has_torch():
             test.delayDisplay(f"{method.label} is skipped, because PyTorch is not installed.")
             continue
         result = logic.decompose(low, high, method=name)
@@ -35,8 +35,8 @@ def run_self_test(test: Any, logic: Any) -> None:
             table.GetColumnName(index): table.GetValue(0, index).ToDouble()
             for index in range(table.GetNumberOfColumns())
         }
-        # The linear methods read blood about 3 mg/mL too low.
-        test.assertAlmostEqual(row["Iodine mean [mg/mL]"], _AORTA_MG_ML, delta=1 if method.is_network else 4)
+        # The methods that need no torch are the linear ones, which read blood about 3 mg/mL too low.
+        test.assertAlmostEqual(row["Iodine mean [mg/mL]"], _AORTA_MG_ML, delta=1 if method.needs_torch else 4)
         if importlib.util.find_spec("SegmentStatistics"):
             _compare_with_segment_statistics(test, row, result.iodine, segmentation, aorta)
         test.delayDisplay(f"{method.label} reads {row['Iodine mean [mg/mL]']:.1f} of {_AORTA_MG_ML:g} mg/mL.")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.errors import DecompositionError
+from ..maps.table import Request, request
 from ..methods.table import DEFAULT_METHOD
 from ..physics.calibration import Calibration
 from .result import Result
@@ -55,6 +56,8 @@ class Settings:
     table_map = _Text("iodine")
     reference_segment = _Text()
     compare = _Text()
+    editing_bone = _Text()
+    """Set while the Segment Editor works on the bone mask rather than on the ROIs."""
 
     def __init__(self, parameter_node: Callable[[], Node]) -> None:
         self._parameter_node = parameter_node
@@ -85,6 +88,10 @@ class Settings:
             "calibration": Calibration.from_dict(json.loads(self.calibration)) if self.calibration else None,
             "weights": self.weights or None,
         }
+
+    def request(self, name: str) -> Request:
+        """A row of the table of maps, at the slider's energy if it takes one."""
+        return request(name, kev=float(self.kev)) if "kev" in request(name).parameters else request(name)
 
     @property
     def current_result(self) -> Result | None:

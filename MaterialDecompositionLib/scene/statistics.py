@@ -1,4 +1,4 @@
-"""Segments' figures on a result's maps, by the VTK filters that Segment Statistics uses."""
+"""Segments' figures on a result's maps."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -6,14 +6,16 @@ from dataclasses import replace
 import slicer
 import vtk
 
-from ..core.arrays import Array
 from ..core.errors import DecompositionError
 from ..core.quantities import IODINE
-from ..measuring.figures import Figures, Row, Statistics, figures_of
+from ..maps.table import ALL, request
+from ..measuring.figures import Figures, Row, figures_of
 from ..measuring.spreadsheet import columns
+from .bone import follow
+from .measurements import measurement_of
 from .result import Result
 from .segments import LABELMAP, segment_ids, segment_region
-from .volumes import Node, grid_of, placement, vtk_image
+from .volumes import Node, grid_of, placement
 
 NORMALISED = "Iodine / reference"
 
@@ -26,8 +28,15 @@ class Measurer:
     def __init__(self) -> None:
         self._known: dict[Hashable, Figures] = {}
 
-    def rows(self, results: Sequence[Result], segmentation: Node, reference: str | None = None) -> list[Row]:
-        """A row for each segment and result. `reference` is the ID or name of the segment that iodine is divided by."""
+    def rows(
+        self, results: Sequence[Result], segmentation: Node, reference: str | None = None, maps: Sequence[str] = ()
+    ) -> list[Row]:
+        """A row for each segment and result. `reference` is the ID or name of the segment that iodine is divided by.
+
+        `maps` names those to measure besides the standard ones, where a result has them.
+        """
+        for result in results:
+            follow(result)
         ids = segment_ids(segmentation)
         if reference and reference not in ids:
             reference, asked = segmentation.GetSegmentation().GetSegmentIdBySegmentName(reference), reference
@@ -35,7 +44,7 @@ class Measurer:
                 raise DecompositionError(f"There is no segment {asked!r} to take as the reference.")
         earlier, self._known = self._known, {}
         figures = {
-            (one, result): self._figures(result, segmentation, one, earlier) for one in ids for result in results
+            (one, result): self._figures(result, segmentation, one, maps, earlier) for one in ids for result in results
         }
         rows = [one.row() for one in figures.values()]
         if reference:
@@ -47,7 +56,7 @@ class Measurer:
         return rows
 
     def _figures(
-        self, result: Result, segmentation: Node, segment_id: str, earlier: dict[Hashable, Figures]
+        self, result: Result, segmentation: Node, segment_id: str, maps: Sequence[str], earlier: dict[Hashable, Figures]
     ) -> Figures:
         segment = segmentation.GetSegmentation().GetSegment(segment_id)
         layer, volumes = segment.GetRepresentation(LABELMAP), result.volumes
@@ -55,11 +64,14 @@ class Measurer:
             (segment, segment.GetLabelValue(), layer, layer and layer.GetMTime(), grid_of(result.iodine)),
             tuple((node, node.GetImageData().GetMTime()) for node in volumes.values()),
             placement(segmentation, result.iodine),
+            tuple(maps),
         )
         if key not in earlier:
             region = segment_region(segmentation, segment_id, result.iodine)
-            arrays = {quantity: slicer.util.arrayFromVolume(node) for quantity, node in volumes.items()}
-            earlier[key] = figures_of(region, arrays, result.method.name, grid_of(result.iodine), _by_vtk)
+            measurement = measurement_of(result)
+            earlier[key] = figures_of(
+                region, measurement, [name for name in maps if name == ALL or measurement.offers(request(name))]
+            )
         self._known[key] = earlier[key]
         return replace(earlier[key], segment=segment.GetName())
 
@@ -76,14 +88,3 @@ def table_node(rows: Sequence[Row], name: str) -> Node:
         node.AddColumn(column)
     node.SetUseColumnTitleAsColumnHeader(True)
     return node
-
-
-def _by_vtk(values: Array) -> Statistics:
-    image = vtk_image(values.reshape(1, 1, -1))
-    moments, histogram = vtk.vtkImageAccumulate(), vtk.vtkImageHistogramStatistics()
-    for statistic in (moments, histogram):
-        statistic.SetInputData(image)
-        statistic.Update()
-    lowest, highest = moments.GetMin()[0], moments.GetMax()[0]
-    sd = moments.GetStandardDeviation()[0] if highest > lowest else 0.0
-    return Statistics(moments.GetMean()[0], sd, min(max(histogram.GetMedian(), lowest), highest), lowest, highest)

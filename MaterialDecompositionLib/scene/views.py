@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import slicer
 
+from ..maps.table import MAPS
 from ..reporting.colours import iodine_colours
+from .inputs import QUANTITY_ATTRIBUTE
 from .result import Result
 from .volumes import Node, ijk_to_ras, transform_between
 
@@ -50,6 +52,9 @@ def show_maps(result: Result, fourth: Node | None = None) -> None:
         composite.SetHotLinkedControl(True)
     for node in filter(None, (result.iodine, *backgrounds[1:])):
         _style(node, result)
+    for other in Result.all():
+        if other != result and other.bone and other.bone is not result.bone:
+            other.bone.SetDisplayVisibility(False)
     if not was_showing:
         red.FitSliceToAll()
         point = transform_between(result.iodine, None).TransformPoint(
@@ -85,7 +90,8 @@ def _style(node: Node, result: Result) -> None:
     legend.SetSize(0.085, 0.6)
     legend.SetPosition(0.5, 0.03)
     legend.GetLabelTextProperty().SetFontFamilyToArial()
-    if node in (result.iodine, result.iodine_uncertainty):
+    row = MAPS.get(node.GetAttribute(QUANTITY_ATTRIBUTE).replace("_", "-"))
+    if row and row.quantity.colours == "iodine":
         display.SetAndObserveColorNodeID(_iodine_colours().GetID())
     if node is result.iodine:
         display.SetThreshold(_FAINTEST_OVERLAY_MG_ML, 1e6)

@@ -1,6 +1,6 @@
 """A phantom made of nested ellipses, whose projections are exact."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from ..core.arrays import Floats, Mask
 from ..core.filters import block_mean
-from ..physics.materials import solute_volume
+from ..physics.energy import Monoenergetic
+from ..physics.materials import AIR_HU, PURE_IODINE, solute_volume
+from ..physics.spectra import hu_per_mg_ml
 
 Composition = dict[str, float]
 """mg/mL of each material of the attenuation table."""
@@ -20,6 +22,16 @@ def mixture(solvent: Composition, *, ha: float = 0, iodine: float = 0) -> Compos
     """HA and iodine in a solvent, of which they displace their own volume."""
     rest = 1 - solute_volume(ha, iodine)
     return {**{name: density * rest for name, density in solvent.items()}, "ha": ha, "iodine": iodine}
+
+
+def true_maps(materials: dict[str, Floats]) -> dict[str, Floats]:
+    """From each material's mg/mL to "ha", "iodine" and "soft_tissue", and to "vnc", the HU at 70 keV without iodine."""
+    blank = np.zeros_like(next(iter(materials.values())))
+    solutes = {name: materials.get(name, blank) for name in ("ha", "iodine")}
+    plain = {name: density for name, density in materials.items() if name != "iodine"}
+    at_70_kev = sum((hu_per_mg_ml(name, Monoenergetic(70), 0) * density for name, density in plain.items()), blank)
+    soft_tissue = sum((density for name, density in plain.items() if name != "ha"), blank)
+    return {**solutes, "soft_tissue": soft_tissue, "vnc": at_70_kev / (1 - solutes["iodine"] / PURE_IODINE) + AIR_HU}
 
 
 def pixel_centres(size: int, pixel_mm: float) -> Floats:
@@ -81,14 +93,14 @@ class Phantom:
         return integrals
 
     def truth(self, size: int) -> dict[str, Floats]:
-        """The true maps of "ha", "iodine" and "soft_tissue", with partial volume."""
+        """The `true_maps`, with partial volume."""
         x, y = self.grid(size * _OVERSAMPLING)
-        maps = {name: np.zeros((size, size), np.float32) for name in ("ha", "iodine", "soft_tissue")}
+        materials: dict[str, Floats] = defaultdict(lambda: np.zeros((size, size), np.float32))
         for ellipse, change in self._changes():
             share = block_mean(ellipse.covers(x, y).astype(np.float32), _OVERSAMPLING)
             for material, density in change.items():
-                maps.get(material, maps["soft_tissue"])[:] += density * share
-        return maps
+                materials[material] += density * share
+        return true_maps(materials)
 
     def region(self, name: str, size: int) -> Mask:
         """An ROI: an ellipse less 30 % of its radius, at most 4.5 mm, and clear of whatever lies within it."""

@@ -12,6 +12,14 @@ AIR: Composition = {}
 CORTEX = mixture(WATER, ha=800)
 MARROW: Composition = {"muscle": 630, "fat": 380}
 
+# From the middle of the vertebra's body, in mm: centre, radii and degrees.
+_ARCH = (
+    ("pedicle", (13.0, 22.7), (4.0, 6.3), 0),
+    ("transverse process", (25.5, 32.5), (10.0, 3.0), 0),
+    ("lamina", (7.8, 35.3), (7.8, 3.4), -32),
+    ("spinous process", (0.0, 48.0), (3.2, 7.0), 0),
+)
+
 PAPER_TEST_INSERTS = (
     *("iodine 5", "iodine 5 (10 mm)", "iodine 5 (5 mm)", "iodine 5 (2 mm)"),
     *(f"iodine {concentration} (7.5 mm)" for concentration in (3, 6, 12, 18, 24)),
@@ -95,10 +103,33 @@ def chest_phantom(*, contrast: float = 1.0) -> Phantom:
             Ellipse("airway", AIR, (-12, 12), (8, 7)),
             Ellipse("nodule", mixture(MUSCLE, iodine=1.5 * contrast), (-92, -24), (8, 8)),
             *(Ellipse(f"vessel {n}", vessel, (74 + 9 * n, 26 - 14 * n), (4 - 0.7 * n,) * 2) for n in range(5)),
-            *_bones((0, 62), (147, 99)),
+            *_bones((0, 52), (147, 99)),
         ),
         380,
     )
+
+
+def head_phantom() -> Phantom:
+    """An unenhanced head with a thick skull, a fresh haematoma and an enhancing tumour."""
+    brain: Composition = {"muscle": 1040}
+    return Phantom(
+        (
+            Ellipse("scalp", MUSCLE, (0, 0), (79, 97)),
+            Ellipse("outer table", mixture(WATER, ha=1050), (0, 0), (74, 92)),
+            Ellipse("diploe", mixture(MARROW, ha=450), (0, 0), (71.5, 89.5)),
+            Ellipse("inner table", mixture(WATER, ha=1050), (0, 0), (69, 87)),
+            Ellipse("brain", brain, (0, 0), (67, 85)),
+            Ellipse("haematoma", {"blood": 1085}, (28, -25), (14, 11)),
+            Ellipse("tumour", mixture(brain, iodine=1.2), (-54, 10), (9, 9)),
+        ),
+        230,
+    )
+
+
+def rods_phantom(rods: list[tuple[str, Composition]], diameter_mm: float = 330) -> Phantom:
+    """Rods of 28 mm in a ring, in a cylinder of water."""
+    inserts = ring([(name, composition, 28.0) for name, composition in rods], 0.3 * diameter_mm * (len(rods) > 1))
+    return Phantom((Ellipse("water", WATER, (0, 0), (diameter_mm / 2,) * 2), *inserts), 360)
 
 
 def _bones(vertebra_mm: tuple[float, float], rib_cage_mm: tuple[float, float]) -> list[Ellipse]:
@@ -106,6 +137,10 @@ def _bones(vertebra_mm: tuple[float, float], rib_cage_mm: tuple[float, float]) -
         Ellipse("vertebral cortex", CORTEX, vertebra_mm, (22, 19)),
         Ellipse("trabecular bone", mixture(MARROW, ha=130), vertebra_mm, (20.5, 17.5)),
     ]
+    for name, (x, y), radii, degrees in _ARCH:
+        for side in (-1, 1) if x else (1,):
+            centre = (vertebra_mm[0] + side * x, vertebra_mm[1] + y)
+            bones.append(Ellipse(f"{name} {side}", mixture(MARROW, ha=420), centre, radii, side * degrees))
     a, b = rib_cage_mm
     for degrees in (-20, 15, 50, 130, 165, 200):
         cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))

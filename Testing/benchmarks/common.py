@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from MaterialDecompositionLib.simulation.phantoms import chest_phantom
+from MaterialDecompositionLib.simulation.phantoms import abdomen_phantom
 from MaterialDecompositionLib.simulation.scanner import SCANNERS, Scanner, as_image
 
 ENERGIES = SCANNERS["kV-switching"]
@@ -17,13 +17,13 @@ STUDY = 300
 
 @cache
 def _slices(size):
-    return np.rint(Scanner(ENERGIES, size=size).scan(chest_phantom(), 360, doses_mgy=[10] * 4, seed=7)).astype(np.int16)
+    return np.rint(Scanner(ENERGIES, size=size).scan(abdomen_phantom(), 300, doses_mgy=[10] * 4, seed=7)).astype(np.int16)
 
 
 def volumes(slices, size=512):
-    """A simulated chest that fills the field of view from side to side."""
+    """A simulated abdomen that fills the image."""
     return [
-        as_image(hu[np.arange(slices) % 4], 360, description=name)
+        as_image(hu[np.arange(slices) % 4], 300, description=name)
         for hu, name in zip(_slices(size), ENERGIES, strict=True)
     ]
 

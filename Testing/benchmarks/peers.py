@@ -21,7 +21,12 @@ CALIBRATION = Calibration.for_energies(*ENERGIES)
 
 def ours(method, slices):
     pair = volumes(slices)
-    return seconds(lambda: decompose(*pair, method=method)) / slices
+
+    def three_maps():
+        maps = decompose(*pair, method=method)
+        return maps.ha, maps.iodine, maps.soft_tissue
+
+    return seconds(three_maps) / slices
 
 
 def onnx_runtime(network):

@@ -27,9 +27,9 @@ def test_derived_images_show_what_a_scan_at_that_energy_would(method, tissue):
     assert mean(maps.virtual_non_contrast(), (32, 28)) == pytest.approx(without_iodine, abs=12)
 
 
-def test_a_monoenergetic_image_at_an_inputs_energy_is_that_input():
+def test_with_no_noise_removed_a_monoenergetic_image_at_an_inputs_energy_is_that_input():
     low, high = painted_pair(noise_hu=10)
-    maps = decompose(low, high, method="tv-md", calibration=CALIBRATION)
+    maps = decompose(low, high, method="ls-md", calibration=CALIBRATION)
     assert voxels(maps.monoenergetic(50)) == pytest.approx(voxels(low), abs=0.01)
     with pytest.raises(DecompositionError, match="30 keV"):
         maps.monoenergetic(30)

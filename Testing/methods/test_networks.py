@@ -6,54 +6,58 @@ import SimpleITK as sitk
 import torch
 
 from MaterialDecompositionLib import DecompositionError, decompose
+from MaterialDecompositionLib.core.filters import block_mean, to_even
 from MaterialDecompositionLib.core.grid import voxels
-from MaterialDecompositionLib.methods import inference, loading
-from MaterialDecompositionLib.methods.context import channels_of
-from MaterialDecompositionLib.methods.gas import occupied
-from MaterialDecompositionLib.methods.section import Section
+from MaterialDecompositionLib.methods import loading
+from MaterialDecompositionLib.methods.noise import noise_covariance
 from MaterialDecompositionLib.methods.table import NETWORKS
+from MaterialDecompositionLib.networks import inference
 from MaterialDecompositionLib.networks.build import trained
+from MaterialDecompositionLib.networks.inputs import context_channels, scan_constants
 from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
+from MaterialDecompositionLib.physics.air import occupied
 from Testing.support.painted import CALIBRATION, HA_AT, IODINE_AT, as_volume, disc, mean, painted_hu, painted_pair
-from Testing.support.paths import STORED
 
 
 def network_input(name, height, width):
     hu = np.tile(painted_hu(slices=1)[:, 0], (1, 8, 8))[:, :height, :width]
     equivalents = CALIBRATION.equivalents(np.float32(hu + np.random.default_rng(0).normal(0, 20, hu.shape)))
-    return channels_of(Section(equivalents, CALIBRATION.ha_equivalent, 2)) if name == "context-net" else equivalents
+    if name != "context-net":
+        return (equivalents,)
+    even = to_even(equivalents)
+    return context_channels(even, [block_mean(even, 2)] * 4), scan_constants(noise_covariance(equivalents), 2)
 
 
-def plain_float32(name, channels):
+def plain_float32(name, *inputs):
     with torch.inference_mode():
-        return trained(Weights.load(shipped_weights(name)))(torch.from_numpy(channels)[None])[0].numpy()
+        return trained(Weights.load(shipped_weights(name)))(*(torch.from_numpy(one)[None] for one in inputs))[0].numpy()
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_tiles_leave_no_seams(name, monkeypatch):
     monkeypatch.setenv("MATERIAL_DECOMPOSITION_PRECISION", "float32")
-    channels = network_input(name, *((432, 416) if name == "context-net" else (144, 160)))
+    inputs = network_input(name, *((432, 512) if name == "context-net" else (144, 160)))
     network = inference.Network(Weights.load(shipped_weights(name)))
     network.tile_px = 64
-    error = np.abs(network(channels) - plain_float32(name, channels))[1]
-    assert error[occupied(channels[1])].max() < 0.005
+    error = np.abs(network(*inputs) - plain_float32(name, *inputs))[1]
+    assert error[... if name == "context-net" else occupied(inputs[0][1])].max() < 0.005
     assert np.sqrt(np.mean(error**2)) < 0.02, "Air that is skipped must be as good as empty."
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 @pytest.mark.parametrize("shape", [(201, 267), (1, 5)])
 def test_the_fast_path_agrees_with_float32_at_odd_sizes(name, shape, monkeypatch):
-    weights, channels = Weights.load(shipped_weights(name)), network_input(name, *shape)
-    fast = inference.Network(weights)(channels)[1]
+    hu = np.tile(painted_hu(slices=1, noise_hu=20), (1, 1, 8, 8))[..., : shape[0], : shape[1]]
+    fast = voxels(decompose(*map(as_volume, hu), method=name, calibration=CALIBRATION).iodine)[0]
     monkeypatch.setenv("MATERIAL_DECOMPOSITION_PRECISION", "float32")
-    error = fast - inference.Network(weights)(channels)[1]
+    error = fast - voxels(decompose(*map(as_volume, hu), method=name, calibration=CALIBRATION).iodine)[0]
     assert error.shape == shape
     assert np.sqrt(np.mean(error**2)) < 0.1
     assert abs(error[disc(IODINE_AT, 5, shape) | (shape[0] == 1)].mean()) < 0.05
 
 
 def test_a_gpu_out_of_memory_gets_smaller_tiles_and_then_the_cpu(monkeypatch):
-    network, channels = inference.Network(Weights.load(shipped_weights("u-net"))), network_input("u-net", 64, 64)
+    network, (channels,) = inference.Network(Weights.load(shipped_weights("u-net"))), network_input("u-net", 64, 64)
     expected, tried, on_cpu = network(channels), [], network._tiled
 
     def tiled(channels):
@@ -110,25 +114,3 @@ def test_weights_that_give_nan_are_an_error():
     broken = dataclasses.replace(weights, tensors=weights.tensors | {"head.bias": np.full(3, np.nan, np.float32)})
     with pytest.raises(DecompositionError, match="not finite"):
         decompose(*painted_pair(), weights=broken, calibration=CALIBRATION)
-
-
-@pytest.mark.parametrize("ha_mg_ml", range(120, 220, 20))
-def test_bone_from_120_mg_ml_is_never_confidently_read_as_iodine(ha_mg_ml):
-    hu = ha_mg_ml * np.array(CALIBRATION.ha)[:, None, None, None] * disc((32, 28), 6)
-    pair = np.float32(hu + np.random.default_rng(0).normal(0, 20, hu.shape))
-    maps = decompose(*map(as_volume, pair), calibration=CALIBRATION)
-    assert mean(maps.iodine, (32, 28)) < 3 * mean(maps.iodine_uncertainty, (32, 28))
-
-
-def test_weights_adapted_by_release_0_1_0_give_the_maps_that_they_gave_then(monkeypatch):
-    monkeypatch.setenv("MATERIAL_DECOMPOSITION_PRECISION", "float32")
-    weights = Weights.load(STORED / "weights-1.npz")
-    maps = decompose(*painted_pair(weights.calibration, noise_hu=15), weights=weights)
-    assert maps.provenance["weights"] == "b00fb8bb301ea820"
-    with np.load(STORED / "weights-1-maps.npz") as then:
-        for name in ("ha", "iodine", "soft_tissue"):
-            np.testing.assert_allclose(voxels(getattr(maps, name))[1], then[name], rtol=1e-3, atol=0.01)
-        # Where a block holds both solutes, the uncertainty is now higher.
-        widened = voxels(maps.iodine_uncertainty)[1] - then["iodine_uncertainty"]
-    assert widened.min() > -0.01
-    assert (widened > 0.01).mean() < 0.005

@@ -4,23 +4,23 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from MaterialDecompositionLib import DecompositionError
-from MaterialDecompositionLib.networks.build import ARCHITECTURES
 from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
+from MaterialDecompositionLib.networks.table import ARCHITECTURES
 from MaterialDecompositionLib.research.training.recipes import SHIPPED, Recipe
 
 
 def parameters(name):
-    return sum(one.numel() for one in ARCHITECTURES[name]().parameters())
+    return sum(one.numel() for one in ARCHITECTURES[name].build().parameters())
 
 
-def cost(name, channels):
+def cost(name, *inputs):
     with FlopCounterMode(display=False) as counter:
-        ARCHITECTURES[name]().eval()(torch.zeros(1, channels, 32, 32))
+        ARCHITECTURES[name].build().eval()(*inputs)
     return counter.get_total_flops()
 
 
 def test_incept_net_has_the_channels_of_table_1_and_sees_19_pixels():
-    network, image = ARCHITECTURES["incept-net"]().eval(), torch.randn(1, 2, 41, 41, requires_grad=True)
+    network, image = ARCHITECTURES["incept-net"].build().eval(), torch.randn(1, 2, 41, 41, requires_grad=True)
     assert [block.outputs for block in network.body[1:]] == [120, 240, 120, 60]
     network(image)[0, 1, 20, 20].backward()
     assert (image.grad[0, 0] != 0).any(dim=0).sum() == 19
@@ -31,17 +31,13 @@ def test_u_net_has_40_per_cent_more_parameters():
     assert parameters("u-net") / parameters("incept-net") == pytest.approx(1.4, abs=0.02)
 
 
-def test_context_net_costs_at_most_a_tenth_of_incept_net():
-    assert cost("context-net", 8) <= cost("incept-net", 2) / 10
+def test_context_net_and_bone_net_cost_at_most_a_tenth_of_incept_net():
+    measuring = cost("context-net", torch.zeros(1, 16, 48, 48), torch.ones(1, 4))
+    finding_bone = cost("bone-net", torch.zeros(1, 10, 32, 32))
+    assert measuring + finding_bone <= cost("incept-net", torch.zeros(1, 2, 96, 96)) / 10
 
 
-def test_context_nets_weights_record_each_stage_of_their_training():
-    record = Weights.load(shipped_weights("context-net")).record
-    stages = [*record["earlier_stages"], record]
-    assert [stage["recipe"]["steps"] for stage in stages] == [44_000, 2500, 2500]
-
-
-@pytest.mark.parametrize("name", ["incept-net", "u-net"])
+@pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_weights_record_the_recipe_that_train_uses(name):
     record = Weights.load(shipped_weights(name)).record
     assert Recipe(**record["recipe"]) == SHIPPED[name]

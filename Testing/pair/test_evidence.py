@@ -11,6 +11,7 @@ from MaterialDecompositionLib.core.errors import WrongEnergiesError
 from MaterialDecompositionLib.core.grid import voxels
 from MaterialDecompositionLib.pair.checks import block_means
 from MaterialDecompositionLib.pair.evidence import Evidence
+from MaterialDecompositionLib.pair.shared_noise import shared_noise
 from MaterialDecompositionLib.reading.scan import read_volume
 from MaterialDecompositionLib.simulation.phantoms import abdomen_phantom
 from MaterialDecompositionLib.simulation.scanner import Scanner
@@ -22,7 +23,8 @@ TIN, NO_TIN, KEV, SWITCHING = ("100kV", "Sn140kV"), ("100kV", "140kV"), ("50keV"
 
 def is_accepted(hu, energies, diameter_mm=245):
     calibration = Calibration.for_energies(*energies, diameter_mm=diameter_mm)
-    return Evidence.of(block_means(np.float32(hu))).contradiction(calibration) is None
+    evidence = Evidence.of(block_means(np.float32(hu)))
+    return not (evidence.contradiction(calibration) or evidence.fits_a_blend(calibration, shared_noise(np.float32(hu))))
 
 
 def blended(hu, weight=0.5):
@@ -47,9 +49,19 @@ def test_a_blend_is_no_low_image(energies, weight):
 def test_a_simulated_abdomen_with_beam_hardening_shows_its_energies():
     hu = np.array(Scanner(TIN, size=384, views=300).scan(abdomen_phantom(), 380, doses_mgy=[13]))
     assert is_accepted(hu, TIN, 300)
-    assert is_accepted([hu[0] / (1 + np.maximum(hu[0], 0) / 2500), hu[1]], TIN, 300)
+    noisy = hu + np.random.default_rng(0).normal(0, 20, hu.shape)
+    assert is_accepted([noisy[0] / (1 + np.maximum(noisy[0], 0) / 2500), noisy[1]], TIN, 300)
     assert not is_accepted(hu, NO_TIN, 300)
     assert not is_accepted(blended(hu), TIN, 300)
+
+
+@pytest.mark.parametrize("energies", [TIN, SWITCHING])
+@pytest.mark.parametrize("contrast", [0, 1])
+def test_a_blend_gives_itself_away_by_the_noise_that_it_shares(energies, contrast):
+    hu = np.array(Scanner(energies, size=256, views=256).scan(abdomen_phantom(contrast=contrast), 380, doses_mgy=[13]))
+    assert not any(is_accepted(blended(hu, weight), energies, 300) for weight in (0.4, 0.5, 0.6))
+    shared = np.random.default_rng(0).normal(0, 10, hu.shape[1:])
+    assert is_accepted(hu + shared, energies, 300), "Noise in common is no reason by itself."
 
 
 def test_a_real_skeleton_alone_shows_a_dropped_tin_filter_and_a_blend(real_data):

@@ -83,3 +83,8 @@ def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(tmp_path, chang
     (tmp_path / "c.json").write_text(json.dumps(json.loads((STORED / "calibration-1.json").read_text()) | change))
     with pytest.raises(DecompositionError, match=cause):
         Calibration.load(tmp_path / "c.json")
+
+
+def test_a_calibration_of_release_0_2_0_opens():
+    calibration = Calibration.load(STORED / "calibration-0.2.0.json")
+    assert (calibration.energies, calibration.source) == (("90kV", "Sn150kV"), "phantom")

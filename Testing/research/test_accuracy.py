@@ -52,7 +52,7 @@ def test_the_real_philips_water_is_water(real_data, tmp_path, command, method):
         "valid": (1, 0),
     }.items():
         assert mean(maps[name], (256, 256), 40) == pytest.approx(expected, abs=tolerance)
-    if method is None or METHODS[method].is_network:
+    if method is None or METHODS[method].needs_torch:
         assert mean(maps["valid"], (367, 260), 12) == 0, "The Teflon pin must be marked."
 
 

@@ -6,6 +6,7 @@ import torch
 
 from MaterialDecompositionLib import DecompositionError
 from MaterialDecompositionLib.networks.stored import Weights
+from MaterialDecompositionLib.research.training import loop, patients
 from MaterialDecompositionLib.research.training.batches import batches
 from MaterialDecompositionLib.research.training.loop import train
 from MaterialDecompositionLib.research.training.loss import image_gradient, paper_loss
@@ -24,8 +25,8 @@ def test_the_loss_is_equations_1_and_2():
     assert paper_loss(predicted, truth).item() == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("name", ["incept-net", "context-net"])
-def test_samples_span_gas_fat_dense_tissue_iodine_and_bone(name):
+def test_the_papers_samples_span_gas_fat_dense_tissue_iodine_and_bone():
+    name = "incept-net"
     data = batches(SHIPPED[name])
     ha, iodine, soft = np.concatenate(
         [truth.reshape(3, -1) for number in range(8) for _, truth in data(number)], axis=1
@@ -57,6 +58,33 @@ def test_the_papers_recipe_learns():
 
 
 def test_the_command_writes_weights_and_leaves_no_checkpoint(tmp_path, command):
-    command("train", "context-net", "--steps", 2, "--out", tmp_path / "w.npz")
+    command("train", "u-net", "--steps", 2, "--out", tmp_path / "w.npz")
     assert Weights.load(tmp_path / "w.npz").record["recipe"]["steps"] == 2
     assert [path.name for path in tmp_path.iterdir()] == ["w.npz"]
+
+
+def test_a_network_that_learns_from_patients_asks_for_them(tmp_path, command):
+    assert "folder of public data" in command("train", "bone-net", "--out", tmp_path / "w.npz", fails=True)
+
+
+def test_no_patient_is_both_trained_and_tested_on():
+    assert len({*patients.TRAINING, *patients.VALIDATION, *patients.TEST}) == sum(
+        map(len, (patients.TRAINING, patients.VALIDATION, patients.TEST))
+    )
+
+
+@pytest.mark.parametrize("name", ["context-net", "bone-net"])
+def test_training_on_patients_learns_and_resumes_to_the_same_weights(name, real_data, tmp_path, monkeypatch):
+    def interrupt(history):
+        raise KeyboardInterrupt
+
+    for names in ("TRAINING", "VALIDATION"):
+        monkeypatch.setattr(loop, names, ("limb-plain-sts-008",))
+    recipe = dataclasses.replace(SHIPPED[name], steps=30, batch=3, patch_px=48, scenes=4, new_scenes_per_step=0.1)
+    options = {"patients": real_data / "patients", "checkpoint": tmp_path / "run"}
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, **options, report=interrupt)
+    resumed = train(recipe, **options)
+    assert resumed.fingerprint == train(recipe, patients=real_data / "patients", workers=1).fingerprint
+    losses = resumed.record["history"]["validation_loss"]
+    assert losses[-1] < losses[0]

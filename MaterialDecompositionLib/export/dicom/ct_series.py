@@ -13,7 +13,7 @@ from pydicom.valuerep import format_number_as_ds
 
 from ...core.arrays import Floats
 from ...core.grid import Grid, voxels
-from ...core.quantities import VIRTUAL_NON_CONTRAST, Quantity
+from ...core.quantities import Quantity
 from ...reading.dicom.series import Series
 from .header import derived_header, value_mapping
 
@@ -47,7 +47,7 @@ def write_ct_series(
     dataset.SamplesPerPixel, dataset.PhotometricInterpretation = 1, "MONOCHROME2"
     dataset.BitsAllocated, dataset.BitsStored, dataset.HighBit, dataset.PixelRepresentation = 16, 16, 15, 1
     dataset.RescaleSlope, dataset.RescaleIntercept = format_number_as_ds(float(slope)), 0
-    dataset.RescaleType = {"mg/mL": "MGML", "HU": "HU", "": "US"}[quantity.unit]
+    dataset.RescaleType = {"mg/mL": "MGML", "HU": "HU"}.get(quantity.unit, "US")
     dataset.WindowCenter, dataset.WindowWidth = _decimals(np.array([np.mean(quantity.window), np.ptp(quantity.window)]))
     dataset.VOILUTFunction = "LINEAR_EXACT"
     mapping = value_mapping(quantity, slope=float(slope), value_range=(-_LARGEST_STORED - 1, _LARGEST_STORED))
@@ -65,9 +65,11 @@ def write_ct_series(
 
 
 def _image_kind(quantity: Quantity) -> str:
-    if quantity is VIRTUAL_NON_CONTRAST:
-        return "MAT_REMOVED"
-    return {"mg/mL": "MAT_SPECIFIC", "HU": "VMI", "": "VALUE_BASED"}[quantity.unit]
+    if quantity.image_type:
+        return quantity.image_type
+    if quantity.kev:
+        return "VMI"
+    return "MAT_SPECIFIC" if quantity.unit == "mg/mL" else "VALUE_BASED"
 
 
 def _describe_acquisition(dataset: Dataset, source: Series, quantity: Quantity) -> None:

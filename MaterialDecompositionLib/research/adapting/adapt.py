@@ -1,4 +1,8 @@
-"""Fine-tunes a network on a site's own phantom (Gong et al., section 2.2.2)."""
+"""Fits a network to a site's own phantom.
+
+A network that gives densities is fine-tuned (Gong et al., section 2.2.2). One that only removes noise cannot learn a
+scanner's response, so its weights stay, and gain a curve that straightens the CT numbers before it.
+"""
 
 import dataclasses
 from collections.abc import Callable
@@ -9,20 +13,26 @@ from numpy.random import Generator
 
 from ...core.arrays import Array, Floats
 from ...core.errors import DecompositionError
+from ...core.quantities import IODINE
 from ...decomposition.job import Job
-from ...methods.context import channels_of
+from ...maps.table import request
 from ...methods.loading import load_method
+from ...networks.build import best_device
 from ...networks.stored import Weights
 from ...phantom.calibrate import PhantomScan
+from ...phantom.hardened import hardening_of, slice_masks
 from ...phantom.inserts import Insert
 from ...physics.calibration import Calibration
 from ...physics.materials import PURE_WATER, solute_volume
 from ..training.batches import batches
+from ..training.courses import Samples, as_tensors
 from ..training.loop import History, train
 from ..training.recipes import ADAPT_STEPS, SHIPPED
+from .bend import Bend
 from .site_imaging import SiteImaging
 
 _FEWEST_CONCENTRATIONS = 4
+_HELD_OUT_EVERY = 3
 _MOST_SLICES = 16
 
 
@@ -54,25 +64,18 @@ def adapt(
     report: Callable[[History], None] = lambda _: None,
 ) -> Adaptation:
     """The adapted weights carry their calibration, by default the phantom's own fit, and work with that alone."""
-    start = load_method(method).weights
+    loaded = load_method(method)
+    start = loaded.weights
     if start is None:
         raise DecompositionError(f"{method} is not a network, so it has nothing to adapt.")
     fit = scan.fit()
     fit.require_no_suspects()
     calibration = calibration or fit.calibration
     seen, held_out = _split(scan.inserts)
-    job = Job(scan.pair, calibration=calibration, weights=start)
-    real = _RealPatches(job, seen, with_context=start.network == "context-net")
-    recipe = dataclasses.replace(SHIPPED[start.network], steps=steps, learning_rate=3e-4, frozen_norm_from=0, seed=2)
-    numerical = batches(recipe, source=SiteImaging(calibration, seen, real.slices))
-
-    def mixed(number: int) -> list[tuple[Floats, Floats]]:
-        samples = numerical(number)
-        if len(samples) > 4:
-            samples[0] = real.patch(np.random.default_rng([recipe.seed, number]), samples[0][0].shape[-1]) or samples[0]
-        return samples
-
-    weights = train(recipe, start=start, data=mixed, report=report)
+    if loaded.method.only_measures:
+        weights = dataclasses.replace(start, record={"response": Bend(calibration, seen).response().to_dict()})
+    else:
+        weights = _fine_tuned(start, Job(scan.pair, calibration=calibration, weights=start), seen, steps, report)
     before, after = (_error(Job(scan.pair, calibration=calibration, weights=one), held_out) for one in (start, weights))
     record = {
         "adapted_from": start.fingerprint,
@@ -90,42 +93,59 @@ def _split(inserts: list[Insert]) -> tuple[list[Insert], list[Insert]]:
         raise DecompositionError(
             f"Adapting needs {_FEWEST_CONCENTRATIONS} iodine concentrations, to hold some out; there are {len(levels)}."
         )
-    hidden = [one.content.material == "iodine" and one.content.mg_ml in levels[-2:0:-3] for one in inserts]
+    held_out_levels = levels[1:-1][::-_HELD_OUT_EVERY]
+    hidden = [one.content.material == "iodine" and one.content.mg_ml in held_out_levels for one in inserts]
     return (
         [insert for insert, hide in zip(inserts, hidden, strict=True) if not hide],
         [insert for insert, hide in zip(inserts, hidden, strict=True) if hide],
     )
 
 
-def _label_map(job: Job, inserts: list[Insert]) -> tuple[Array, list[int]]:
-    """Each insert's number from 1, on the low image's grid, and some of the slices that hold any."""
-    labels = np.zeros(job.pair.grid.size[::-1], np.uint8)
-    for number, insert in enumerate(inserts, 1):
-        labels[insert.region.box][insert.region.mask] = number
-    holding = np.flatnonzero(job.pair.layout.slices(labels).any(axis=(1, 2)))
-    return labels, holding[:: -(-len(holding) // _MOST_SLICES)].tolist()
+def _fine_tuned(
+    start: Weights, job: Job, inserts: list[Insert], steps: int, report: Callable[[History], None]
+) -> Weights:
+    """On generated patches with the site's response and noise, and one real patch in each batch."""
+    real = _RealPatches(job, inserts)
+    recipe = dataclasses.replace(SHIPPED[start.network], steps=steps, learning_rate=3e-4, frozen_norm_from=0, seed=2)
+    numerical = batches(recipe, source=SiteImaging(job.calibration, inserts, real.slices))
+
+    def mixed(number: int) -> Samples:
+        samples = numerical(number)
+        samples[0] = real.patch(np.random.default_rng([recipe.seed, number]), recipe.patch_px) or samples[0]
+        return as_tensors(samples, best_device())
+
+    return train(recipe, start=start, data=mixed, report=report)
+
+
+def _holding(labels: Array) -> list[int]:
+    """Some of the slices that hold any insert."""
+    holding = np.flatnonzero(labels.any(axis=(1, 2)))
+    return holding[:: -(-len(holding) // _MOST_SLICES)].tolist()
 
 
 def _error(job: Job, inserts: list[Insert]) -> float:
-    errors = []
-    for insert in inserts:
-        labels, indices = _label_map(job, [insert])
-        masks = job.pair.layout.slices(labels)
-        values = [job.loaded.solve(job.section(index)).iodine[masks[index] > 0] for index in indices]
-        errors.append(abs(np.concatenate(values).mean() - insert.content.mg_ml))
-    return float(np.mean(errors))
+    labels, shape = slice_masks(job.pair, inserts), job.pair.grid.size[::-1]
+    indices = sorted({index for number in range(len(inserts)) for index in _holding(labels == number + 1)})
+    iodine = np.zeros(shape, np.float32)
+    measurement = job.measurement({quantity: np.zeros(shape, quantity.dtype) for quantity in job.stored})
+    list(job.fill(measurement, [(request(IODINE.key), iodine)], indices))
+    found, labels = job.pair.layout.slices(iodine)[indices], labels[indices]
+    return float(
+        np.mean([abs(found[labels == number].mean() - one.content.mg_ml) for number, one in enumerate(inserts, 1)])
+    )
 
 
 class _RealPatches:
     """Crops of the scan around the inserts. Outside the segments the truth is NaN, which training passes over."""
 
-    def __init__(self, job: Job, inserts: list[Insert], *, with_context: bool) -> None:
+    def __init__(self, job: Job, inserts: list[Insert]) -> None:
         inserts = [insert for insert in inserts if insert.content.material != "calcium"]
-        labels, indices = _label_map(job, inserts)
-        sections = [job.section(index) for index in indices]
-        self.slices = [section.equivalents for section in sections]
-        self._inputs = [channels_of(section) for section in sections] if with_context else self.slices
-        self._labels = job.pair.layout.slices(labels)[indices]
+        labels, hardening = slice_masks(job.pair, inserts), hardening_of(job.pair, job.calibration)
+        indices = _holding(labels)
+        self.slices = [job.scanned_slice(index).equivalents for index in indices]
+        if hardening:
+            self.slices = list(map(hardening.removed_from, self.slices, indices))
+        self._labels = labels[indices]
         truths = [(np.nan,) * 3]
         for insert in inserts:
             ha, iodine = (insert.content.mg_ml * (insert.content.material == name) for name in ("HA", "iodine"))
@@ -141,6 +161,6 @@ class _RealPatches:
         top, left = np.clip(rng.choice(inside) - rng.integers(size, size=2), 0, np.subtract(labels.shape, size))
         rows, columns = slice(top, top + size), slice(left, left + size)
         mirror = int(rng.choice([-1, 1]))
-        return self._inputs[index][:, rows, columns][..., ::mirror], self._truths[:, labels[rows, columns]][
+        return self.slices[index][:, rows, columns][..., ::mirror], self._truths[:, labels[rows, columns]][
             ..., ::mirror
         ]

@@ -8,9 +8,10 @@ from ...core.errors import DecompositionError
 from ...core.filters import block_mean
 from ...phantom.inserts import Insert
 from ...physics.calibration import Calibration
-from ...physics.materials import AIR_HU, IODINE_HU_AT_70_KEV, PURE_HA, PURE_IODINE, PURE_WATER
+from ...physics.materials import IODINE_HU_AT_70_KEV, PURE_HA, PURE_IODINE, PURE_WATER
 from ..training import imaging
 from ..training.tissues import HA, IODINE
+from .bend import Bend
 
 _NOISE_PATCH_PX = 16
 
@@ -25,33 +26,18 @@ class SiteImaging(imaging.Imaging):
         self._calibration = calibration
         self._noise_patches = _noise_patches(slices)
         self._to_hu = np.linalg.inv(calibration.equivalent_basis)
-        inserts = [insert for insert in inserts if insert.content.material != "calcium"]
-        amounts = np.array(
-            [[one.content.mg_ml * (one.content.material == name) for name in ("HA", "iodine")] for one in inserts]
-        )
-        measured = np.array([insert.hu for insert in inserts]) - calibration.water
-        self._brightest_hu = measured.max(axis=0)
-        self._slopes = np.array([calibration.ha, calibration.iodine]).T
-        self._offsets, self._bends = np.zeros(2), np.zeros(2)
-        for energy in range(2):
-            self._fit(energy, amounts, measured[:, energy])
+        self._bend = Bend(calibration, inserts)
 
     def response(self, rng: Generator) -> Floats:
         """Tissues as on any scanner, and the two solutes as on this one."""
         response = super().response(rng)
         displaced = np.array([[0, 0], [PURE_WATER / PURE_HA, PURE_WATER / PURE_IODINE]])
-        response[:, [HA, IODINE]] = self._calibration.equivalent_basis @ self._slopes + displaced
+        response[:, [HA, IODINE]] = self._calibration.equivalent_basis @ self._bend.slopes + displaced
         return response
-
-    def ha_water_hu(self, response: Floats) -> float:
-        return self._calibration.ha_equivalent[1]
 
     def signal(self, rng: Generator, components: Floats, response: Floats) -> Floats:
         straight = np.tensordot(self._to_hu, super().signal(rng, components, response), 1)
-        hu = [
-            values + self._bend(energy, values) + self._offsets[energy] * np.clip(1 - values / AIR_HU, 0, 1)
-            for energy, values in enumerate(straight)
-        ]
+        hu = [self._bend.applied(energy, values) for energy, values in enumerate(straight)]
         return np.tensordot(self._calibration.equivalent_basis, hu, 1).astype(np.float32)
 
     def noise(self, rng: Generator, shape: tuple[int, ...]) -> Floats:
@@ -64,20 +50,6 @@ class SiteImaging(imaging.Imaging):
         chosen *= rng.choice(np.array([-1, 1], np.float32), (*chosen.shape[:3], 1, 1, 1))
         mosaic = chosen.transpose(3, 0, 1, 4, 2, 5).reshape(2, *slices, rows * _NOISE_PATCH_PX, -1)
         return mosaic[..., :height, :width] * rng.uniform(0.6, 1.6)
-
-    def _fit(self, energy: int, amounts: Floats, measured: Floats) -> None:
-        present = amounts.any(axis=0)
-        for _ in range(20):
-            straight = amounts @ self._slopes[energy]
-            design = np.column_stack([amounts[:, present], np.ones(len(straight)), straight**2])
-            *slopes, self._offsets[energy], self._bends[energy] = np.linalg.lstsq(design, measured)[0]
-            self._slopes[energy, present] = slopes
-        self._brightest_hu[energy] = straight.max()
-
-    def _bend(self, energy: int, hu: Floats) -> Floats:
-        """Beyond the brightest insert nothing is known, so the response goes on straight, and never falls."""
-        known, bend = np.clip(hu, 0, self._brightest_hu[energy]), self._bends[energy]
-        return bend * known**2 + max(2 * bend * self._brightest_hu[energy], -0.7) * np.maximum(hu - known, 0)
 
 
 def _noise_patches(slices: list[Floats]) -> Floats:

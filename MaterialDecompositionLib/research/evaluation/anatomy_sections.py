@@ -7,16 +7,17 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.filters import box_mean
 from ...core.grid import voxels
-from ...core.quantities import IODINE, MASS_CONSERVATION, UNCERTAINTY, VIRTUAL_NON_CONTRAST
-from ...methods.table import METHODS
+from ...core.quantities import BONE, HA, IODINE, MASS_CONSERVATION, SOFT_TISSUE, UNCERTAINTY, VIRTUAL_NON_CONTRAST
+from ...methods.table import DEFAULT_METHOD, METHODS
 from ...reporting.page import Page
 from ...reporting.pictures import Strip, comparison, picture
 from ...simulation.phantoms import PAPER_TEST_INSERTS, abdomen_phantom
 from ...simulation.scanner import ROUTINE_DOSE_MGY
 from ..training.loop import train
 from ..training.recipes import SHIPPED
+from .findings import AMBIGUOUS, ENHANCING, UNENHANCED
 from .phantom_sections import PAPER_SCANNER, finding
-from .scans import Scans
+from .scans import KV_AND_KEV, Scans
 from .sharpness import around
 from .targets import NOISE_INSERTS
 from .trial import Trial, middle
@@ -64,6 +65,30 @@ def anatomy_maps(page: Page, scans: Scans) -> None:
             u_net, incept = (chest.mean(name, "rib marrow 15") for name in ("u-net", "incept-net"))
             evidence = f"a rib reads {u_net:.2f} mg/mL by U-net and {incept:.2f} by Incept-net"
             finding(page, "U-net leaves more bone in the iodine map than Incept-net", u_net > incept + 0.3, evidence)
+
+
+def findings(page: Page, scans: Scans) -> None:
+    """Each painted finding's reading by the default method, and its pictures."""
+    if not scans.findings:
+        return
+    page.heading("Findings painted into a real abdomen")
+    rows: dict[str, list[str]] = {}
+    for trial in scans.findings:
+        maps = trial.maps(DEFAULT_METHOD)
+        volumes = {quantity: voxels(image) for quantity, image in maps.images.items()}
+        volumes[VIRTUAL_NON_CONTRAST] = voxels(maps.virtual_non_contrast())
+        shown = (IODINE, UNCERTAINTY, BONE, VIRTUAL_NON_CONTRAST)
+        page.picture(
+            picture(
+                [Strip(one, {" and ".join(maps.calibration.energies or ()): middle(volumes[one])}) for one in shown]
+            )
+        )
+        for name in trial.regions.keys() & {*ENHANCING, *UNENHANCED, *AMBIGUOUS}:
+            reading = f"{trial.mean(DEFAULT_METHOD, name):.2f} ± {trial.mean(DEFAULT_METHOD, name, UNCERTAINTY):.2f}"
+            rows.setdefault(name, [name, f"{trial.nominal(name):.1f}"]).append(reading)
+    page.table(
+        [IODINE.heading, "Truth", *KV_AND_KEV], (rows[name][:4] for name in (*ENHANCING, *UNENHANCED, *AMBIGUOUS))
+    )
 
 
 def non_contrast(page: Page, scans: Scans) -> None:
@@ -114,7 +139,7 @@ def ablations(page: Page, scans: Scans, steps: int) -> None:
         "U-net, no IGC": ("u-net", False),
     }
     inserts, abdomen = scans.inserts[PAPER_SCANNER, ROUTINE_DOSE_MGY], scans.abdomens[0]
-    density = sum(abdomen.truth.values()) + 30 * abdomen.truth[IODINE]
+    density = abdomen.truth[HA] + abdomen.truth[SOFT_TISSUE] + 31 * abdomen.truth[IODINE]
     edges = np.abs(density - box_mean(density, 5)) > 3
     rows, errors = [], {}
     slices: dict[str, Array] = {}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.quantities import HA, IODINE, SOFT_TISSUE
-from ...methods.table import METHODS, NETWORKS
+from ...methods.table import METHODS
 from ...networks.stored import Weights, shipped_weights
 from ...reporting.charts import Curve
 from ...reporting.page import Page
@@ -13,6 +13,7 @@ from ...reporting.pictures import Strip, comparison, picture
 from ...simulation.phantom import pixel_centres
 from ...simulation.phantoms import PAPER_TEST_INSERTS, paper_phantom
 from ...simulation.scanner import LOW_DOSE_MGY, ROUTINE_DOSE_MGY, SCANNERS
+from ..training.recipes import SHIPPED
 from .scans import DOSES_MGY, Scans
 from .sharpness import around
 from .targets import NOISE_INSERTS
@@ -131,10 +132,9 @@ def small_inserts(page: Page, scans: Scans) -> None:
 def loss_curves(page: Page) -> None:
     page.heading("Loss curves of the shipped weights (Figure 3)")
     page.text(
-        "Samples are generated anew throughout, so there is no fixed set to overfit. The first fiftieth is left out. "
-        "context-net's training loss steps up where it gains a term for its last third."
+        "Samples are generated anew throughout, so there is no fixed set to overfit. The first fiftieth is left out."
     )
-    for name in NETWORKS:
+    for name in SHIPPED:
         history = Weights.load(shipped_weights(name)).record["history"]
         curves = [Curve(kind, history["steps"][2:], history[f"{kind}_loss"][2:]) for kind in ("training", "validation")]
-        page.chart(f"{METHODS[name].label}, {history['seconds'] / 60:.0f} minutes", "step", "loss", curves)
+        page.chart(f"{name}, {history['seconds'] / 60:.0f} minutes", "step", "loss", curves)

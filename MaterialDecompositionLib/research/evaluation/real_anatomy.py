@@ -5,6 +5,7 @@ The shapes and textures are a patient's. The materials, the two energies and the
 
 import json
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -14,12 +15,15 @@ from scipy import ndimage
 
 from ...core.arrays import Floats, Mask
 from ...core.grid import Grid, voxels
-from ...physics.calibration import slope
-from ...physics.energy import Monoenergetic, parse_energy
-from ...physics.materials import AIR_HU, solute_volume
+from ...physics.energy import parse_energy
+from ...physics.materials import AIR_HU, PURE_WATER
 from ...physics.spectra import hu_per_mg_ml
+from ...simulation.patient import materials_of
+from ...simulation.phantom import true_maps
 from ...simulation.phantoms import abdomen_phantom
-from ...simulation.scanner import Scanner
+from ...simulation.scanner import ROUTINE_DOSE_MGY, Scanner
+from ..training.patients import Patient
+from .trial import SEED, Trial, by_quantity
 
 IODINE_MG_ML = {
     "liver": 2.5,
@@ -32,11 +36,10 @@ IODINE_MG_ML = {
     "inferior_vena_cava": 4.0,
     "portal_vein_and_splenic_vein": 6.0,
 }
-DIAMETER_MM = 300.0
+_KERNEL_BLUR_PX = 0.5
 SIZE, PIXEL_MM = 384, 1.0
 
 _BONES = ("vertebrae", "rib", "sternum", "sacrum", "hip", "scapula")
-_SOURCE_ENERGY = Monoenergetic(70)
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class RealAnatomy:
     regions: dict[str, Mask]
 
     @classmethod
-    def load(cls, folder: Path, slices: int = 9) -> Self:
+    def load(cls, folder: Path, slices: int = 15) -> Self:
         """From TotalSegmentator's example_ct_sm.nii.gz, example_seg.nii.gz and a labels.json of number to name."""
         ct = sitk.ReadImage(folder / "example_ct_sm.nii.gz", sitk.sitkFloat32)
         source = Grid.of(ct)
@@ -63,50 +66,55 @@ class RealAnatomy:
             return voxels(grid.resample(Grid.of(labels).place(sitk.GetImageFromArray(chosen.astype(np.float32)))))
 
         organs = {name: share(name) for name in IODINE_MG_ML}
-        iodine = sum(IODINE_MG_ML[name] * organ for name, organ in organs.items()) * np.clip(1 + hu / 1000, 0, 1)
-        # Marrow is about 0 HU. Outside the labelled bones, what is denser than any soft tissue is bone too.
-        bone_hu = np.maximum(hu - 90 * (1 - share(*_BONES)), 0)
-        ha = bone_hu / slope("ha", _SOURCE_ENERGY)
-        materials = {"ha": ha, "iodine": iodine, **_soft_tissues(hu - bone_hu, 1 - solute_volume(ha, iodine))}
-
+        iodine = sum(IODINE_MG_ML[name] * organ for name, organ in organs.items())
+        skeleton = share(*_BONES)
+        materials = materials_of(hu, skeleton, added_iodine=iodine)
+        ha = materials["ha"]
         cores = {name: _core(organ > 0.5, 3) for name, organ in organs.items()}
         cores["trabecular bone"] = _core(share("vertebrae") > 0.5, 5) & (ha > 80) & (ha < 300)
         cores["muscle"] = _core(share("autochthon") > 0.5, 4) & (ha == 0)
         cores["fat"] = _core((hu > -150) & (hu < -60) & (iodine == 0), 3)
+        cores["skeleton"] = skeleton > 0.5
         return cls(grid, materials, {name: core for name, core in cores.items() if core.sum() > 100})
+
+    @classmethod
+    def of_patient(cls, patient: Patient, slices: int = 15) -> Self:
+        """The slices around the most bone, without iodine. The skeleton is model-labelled, by thresholds."""
+        first = int(np.convolve(patient.skeleton.sum(axis=(1, 2)), np.ones(slices), "valid").argmax())
+        hu, skeleton = (volume[first : first + slices, :SIZE, :SIZE] for volume in (patient.hu, patient.skeleton))
+        grid = Grid.from_steps(hu.shape[::-1], np.zeros(3), np.diag(patient.spacing_mm[::-1]))
+        smooth = ndimage.gaussian_filter(hu.astype(np.float32), 0.8, axes=(1, 2))
+        return cls(grid, materials_of(smooth, skeleton.astype(np.float32)), {"skeleton": skeleton})
 
     @property
     def truth(self) -> dict[str, Floats]:
-        materials = self.materials
-        return {
-            "ha": materials["ha"],
-            "iodine": materials["iodine"],
-            "soft_tissue": materials["muscle"] + materials["fat"],
-        }
+        return true_maps(self.materials)
 
-    def scan(self, scanner: Scanner, dose_mgy: float, seed: int) -> tuple[Floats, Floats]:
+    def trial(self, energies: tuple[str, str], seed: int) -> Trial:
         """Linear CT numbers, plus the noise of the scanner model in a phantom of the same size."""
-        doses: list[float | None] = [None, *[dose_mgy] * self.grid.size[2]]
-        noisy = Scanner(scanner.energies, size=SIZE).scan(
-            abdomen_phantom(), SIZE * PIXEL_MM, doses_mgy=doses, seed=seed
-        )
-        low, high = (
-            sum(
-                hu_per_mg_ml(name, parse_energy(energy), DIAMETER_MM) * density
+        noise = np.roll(_noise(energies, self.grid.size[2]), seed, axis=1)
+        _, rows, columns = self.materials["ha"].shape
+        body = sum(self.materials.values()).sum(axis=(1, 2)) * np.prod(self.grid.spacing[:2]) / PURE_WATER
+        diameter_mm = 2 * float(np.sqrt(np.median(body) / np.pi))
+        images = []
+        for energy, added in zip(energies, noise, strict=True):
+            hu = sum(
+                hu_per_mg_ml(name, parse_energy(energy), diameter_mm) * density
                 for name, density in self.materials.items()
             )
-            + (AIR_HU + images[1:] - images[0])
-            for energy, images in zip(scanner.energies, noisy, strict=True)
-        )
-        return low, high
+            hu = ndimage.gaussian_filter(hu, _KERNEL_BLUR_PX, axes=(1, 2)) + AIR_HU + added[:, :rows, :columns]
+            images.append(self.grid.place(sitk.GetImageFromArray(hu.astype(np.float32))))
+            images[-1].SetMetaData("0008|103e", energy)
+        return Trial((images[0], images[1]), by_quantity(self.truth), self.regions)
 
 
-def _soft_tissues(hu: Floats, filled: Floats) -> dict[str, Floats]:
-    """The mixture of muscle and fat, or of muscle and gas, that gives each CT number."""
-    muscle_hu, fat_hu = (hu_per_mg_ml(name, _SOURCE_ENERGY, DIAMETER_MM) for name in ("muscle", "fat"))
-    fat = np.interp(hu, (-400, -150, -85, 35), (0, 1, 1, 0))
-    density = (hu - AIR_HU) / (fat * fat_hu + (1 - fat) * muscle_hu) * filled
-    return {"muscle": np.asarray((1 - fat) * density, np.float32), "fat": np.asarray(fat * density, np.float32)}
+@cache
+def _noise(energies: tuple[str, str], slices: int) -> Floats:
+    doses: list[float | None] = [None, *[ROUTINE_DOSE_MGY] * slices]
+    scans = np.array(
+        Scanner(energies, size=SIZE, views=SIZE).scan(abdomen_phantom(), SIZE * PIXEL_MM, doses_mgy=doses, seed=SEED)
+    )
+    return scans[:, 1:] - scans[:, :1]
 
 
 def _core(mask: Mask, margin_px: int) -> Mask:

@@ -18,7 +18,7 @@ def full_report(slices: int, ablation_steps: int, data: Path | None, announce: C
         "scan would be. No measured image pair with known iodine was available. Densities are in mg/mL."
     )
     if data is None:
-        page.text("Without --data, the tests on real anatomy and on measured GE numbers are left out.")
+        page.text("Without --data, the tests on real anatomy and on real scanners' rods are left out.")
     sections: dict[str, Callable[[Page, Scans], None]] = {
         "accuracy": phantom_sections.accuracy,
         "dose": phantom_sections.by_dose,
@@ -26,6 +26,7 @@ def full_report(slices: int, ablation_steps: int, data: Path | None, announce: C
         "small inserts": phantom_sections.small_inserts,
         "loss curves": lambda page, _: phantom_sections.loss_curves(page),
         "anatomy": anatomy_sections.anatomy_maps,
+        "findings": anatomy_sections.findings,
         "non-contrast": anatomy_sections.non_contrast,
         "mass conservation": anatomy_sections.mass_conservation,
         "ablations, which train five networks": partial(anatomy_sections.ablations, steps=ablation_steps),
@@ -40,7 +41,7 @@ def full_report(slices: int, ablation_steps: int, data: Path | None, announce: C
 def _targets(page: Page, scans: Scans) -> None:
     page.heading("Beyond the paper: what matters in patients")
     page.text(
-        "The worst figure, or the range, over three scanners; for inserts, at routine and low dose. ✗ marks a miss."
+        "The worst figure, or the range, over the scanners; for inserts, at routine and low dose. ✗ marks a miss."
     )
     columns = {METHODS[name].label: targets(scans, name) for name in NETWORKS}
     columns[f"{DEFAULT_METHOD}, single slices"] = targets(scans, DEFAULT_METHOD, single_slices=True)

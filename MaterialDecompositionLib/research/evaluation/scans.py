@@ -1,21 +1,32 @@
 """The test scans of the evaluation. None comes from the generators of training samples."""
 
-import csv
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
-from scipy import ndimage
 
 from ...core.errors import DecompositionError
-from ...physics.calibration import Calibration
+from ...core.grid import voxels
 from ...simulation.phantom import Ellipse, Phantom, mixture
-from ...simulation.phantoms import BLOOD, WATER, abdomen_phantom, chest_phantom, paper_phantom, ring
-from ...simulation.scanner import HIGH_DOSE_MGY, LOW_DOSE_MGY, ROUTINE_DOSE_MGY, SCANNERS, Scanner, as_image
-from . import real_anatomy
-from .trial import SEED, Trial, by_quantity
+from ...simulation.phantoms import (
+    BLOOD,
+    MUSCLE,
+    WATER,
+    abdomen_phantom,
+    chest_phantom,
+    head_phantom,
+    paper_phantom,
+    ring,
+    rods_phantom,
+)
+from ...simulation.scanner import HIGH_DOSE_MGY, LOW_DOSE_MGY, ROUTINE_DOSE_MGY, SCANNERS, as_image
+from ..training.patients import TEST, load_patient
+from .findings import with_findings
+from .real_anatomy import RealAnatomy
+from .real_rods import real_rods
+from .trial import ENERGIES, Trial
 
+KV_AND_KEV = ("dual-source", "monoenergetic")
 DOSES_MGY = (LOW_DOSE_MGY, ROUTINE_DOSE_MGY, HIGH_DOSE_MGY)
 RAMP_MG_ML = (0, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 7, 8, 10, 13, 17, 23, 30)
 
@@ -24,8 +35,8 @@ class Scans:
     """Each is simulated once, when first asked for."""
 
     def __init__(self, slices: int, data: Path | None = None) -> None:
-        if data and not ((data / "anatomy").is_dir() and (data / "tables" / "ge-apex-inserts.csv").is_file()):
-            raise DecompositionError(f"{data} lacks anatomy/ or tables/ge-apex-inserts.csv.")
+        if data and not all((data / name).is_dir() for name in ("anatomy", "patients", "tables")):
+            raise DecompositionError(f"{data} lacks anatomy/, patients/ or tables/.")
         self.slices, self._data = slices, data
 
     @cached_property
@@ -37,8 +48,12 @@ class Scans:
         }
 
     @cached_property
+    def inserts_at_kev(self) -> Trial:
+        return Trial.of(paper_phantom(), "monoenergetic", slices=self.slices)
+
+    @cached_property
     def abdomens(self) -> list[Trial]:
-        return [Trial.of(abdomen_phantom(), scanner, slices=self.slices) for scanner in SCANNERS]
+        return [Trial.of(abdomen_phantom(), scanner, slices=self.slices) for scanner in ENERGIES]
 
     @cached_property
     def chests(self) -> list[Trial]:
@@ -54,50 +69,63 @@ class Scans:
         return Trial.of(phantom, "dual-source", slices=self.slices)
 
     @cached_property
-    def look_alikes(self) -> list[Trial]:
-        """Bare inserts of faint HA, which two energies cannot tell from enhanced tissue, beside some that they can."""
-        inserts = [(f"HA {amount}", mixture(WATER, ha=amount), 25.0) for amount in (100, 400, 130)]
-        inserts += [(f"iodine {amount}", mixture(WATER, iodine=amount), 25.0) for amount in (3, 5)]
-        phantom = Phantom((Ellipse("water", WATER, (0, 0), (150, 150)), *ring(inserts, 75)), 340)
-        return [Trial.of(phantom, scanner, slices=self.slices, size=384) for scanner in SCANNERS]
-
-    @cached_property
-    def real_anatomy(self) -> list[Trial]:
-        if self._data is None:
-            return []
-        anatomy = real_anatomy.RealAnatomy.load(self._data / "anatomy")
-        trials = []
-        for number, energies in enumerate(SCANNERS.values()):
-            pair = anatomy.scan(Scanner(energies), ROUTINE_DOSE_MGY, SEED + number)
-            low, high = (anatomy.grid.place(sitk.GetImageFromArray(hu)) for hu in pair)
-            calibration = Calibration.for_energies(*energies, diameter_mm=real_anatomy.DIAMETER_MM)
-            trials.append(Trial((low, high), by_quantity(anatomy.truth), anatomy.regions, calibration))
+    def heads(self) -> list[Trial]:
+        """With the region "brain by the skull", from 2 to 6 mm inside it."""
+        phantom = head_phantom()
+        trials = [Trial.of(phantom, scanner, slices=self.slices, size=384) for scanner in KV_AND_KEV]
+        brain, grid = phantom["brain"], phantom.grid(384)
+        rim = brain.covers(*grid, margin_mm=-2) & ~brain.covers(*grid, margin_mm=-6)
+        for trial in trials:
+            trial.regions["brain by the skull"] = rim & ~phantom["tumour"].covers(*grid, margin_mm=3)
         return trials
 
     @cached_property
-    def measured_inserts(self) -> list[Trial]:
-        """Discs painted with the means and SDs measured on a GE Revolution Apex, under the calibration from physics."""
+    def neck_and_shoulders(self) -> Trial:
+        """One volume, with the same 8 mg/mL in the regions "neck" and "shoulders"."""
+        vessel, slices = Ellipse("vessel", mixture(BLOOD, iodine=8), (20, 0), (8, 8)), 8
+        bodies = [Phantom((Ellipse("body", MUSCLE, (0, 0), radii), vessel), 480) for radii in ((60, 60), (220, 115))]
+        parts = [Trial.of(body, "dual-source", slices=slices, size=384) for body in bodies]
+        low, high = (
+            as_image(np.concatenate([voxels(part.images[side]) for part in parts]), 480, description=energy)
+            for side, energy in enumerate(SCANNERS["dual-source"])
+        )
+        place = np.arange(2 * slices)[:, None, None]
+        regions = {"neck": place < slices / 2, "shoulders": place >= 1.5 * slices}
+        return Trial(
+            (low, high), parts[0].truth, {name: parts[0].regions["vessel"] & some for name, some in regions.items()}
+        )
+
+    @cached_property
+    def sparse_rods(self) -> Trial:
+        """A few faint rods, under the calibration from a phantom with nine dense ones."""
+        dense = [(f"iodine {amount}", mixture(WATER, iodine=amount)) for amount in (5, 20, 10, 25, 15, 30)]
+        dense += [(f"HA {amount}", mixture(WATER, ha=amount)) for amount in (400, 800, 600)]
+        faint = [(f"iodine {amount}", mixture(WATER, iodine=amount)) for amount in (4, 8)]
+        phantom, trial = (Trial.of(rods_phantom(rods), "dual-source", slices=3, size=384) for rods in (dense, faint))
+        return phantom.calibrating(trial)
+
+    @cached_property
+    def real_anatomy(self) -> list[Trial]:
+        return [self._abdomen.trial(ENERGIES[name], seed) for seed, name in enumerate(KV_AND_KEV)] if self._data else []
+
+    @cached_property
+    def findings(self) -> list[Trial]:
+        versions = with_findings(self._abdomen) if self._data else []
+        return [one.trial(ENERGIES[name], seed) for seed, one in enumerate(versions, 3) for name in KV_AND_KEV]
+
+    @cached_property
+    def skeletons(self) -> list[Trial]:
+        """The abdomen, and hips and legs that were kept out of training."""
         if self._data is None:
             return []
-        with (self._data / "tables" / "ge-apex-inserts.csv").open(encoding="utf-8") as file:
-            table = {(row["energy"], row["insert"]): row for row in csv.DictReader(file)}
-        return [self._painted(table, energies) for energies in (("80kV", "140kV"), ("40keV", "70keV"))]
+        limbs = [RealAnatomy.of_patient(load_patient(self._data / "patients", name)) for name in TEST]
+        return self.real_anatomy + [one.trial(ENERGIES[KV_AND_KEV[seed % 2]], seed) for seed, one in enumerate(limbs)]
 
-    def _painted(self, table: dict[tuple[str, str], dict[str, str]], energies: tuple[str, str]) -> Trial:
-        names = [name for energy, name in table if energy == energies[0] and name.startswith(("I_", "Ca_"))]
-        discs = [(name, {"iodine": float(name[2:]) if name[0] == "I" else 0.0}, 28.0) for name in names]
-        phantom = Phantom((Ellipse("SW_ref_1", WATER, (0, 0), (165, 165)), *ring(discs, 105)), 350)
-        x, y = phantom.grid(512)
-        rng = np.random.default_rng(SEED)
-        images = []
-        for energy in energies:
-            mean, sd = np.full((2, 512, 512), [[[-1000.0]], [[20.0]]])
-            for disc in phantom.ellipses:
-                inside, row = disc.covers(x, y), table[energy, disc.name]
-                mean[inside], sd[inside] = float(row["mean_hu"]), float(row["sd_hu"])
-            noise = ndimage.gaussian_filter(rng.standard_normal((self.slices, 512, 512)), (0, 0.6, 0.6))
-            hu = ndimage.gaussian_filter(mean, 0.7) + sd * noise / noise.std()
-            images.append(as_image(hu.astype(np.float32), phantom.field_of_view_mm, description=energy))
-        return Trial(
-            (images[0], images[1]), by_quantity(phantom.truth(512)), {name: phantom.region(name, 512) for name in names}
-        )
+    @cached_property
+    def real_rods(self) -> dict[str, Trial]:
+        return real_rods(self._data / "tables", self.slices) if self._data else {}
+
+    @cached_property
+    def _abdomen(self) -> RealAnatomy:
+        assert self._data is not None
+        return RealAnatomy.load(self._data / "anatomy")

@@ -9,16 +9,19 @@ import SimpleITK as sitk
 
 from ...core.arrays import Array, Floats, Mask
 from ...core.grid import voxels
-from ...core.quantities import HA, IODINE, SOFT_TISSUE, Quantity
+from ...core.quantities import HA, IODINE, SOFT_TISSUE, VIRTUAL_NON_CONTRAST, Quantity
 from ...decomposition.job import decompose
 from ...decomposition.result import Maps
 from ...methods.table import METHODS
 from ...networks.stored import Weights
+from ...phantom.calibrate import calibrate
 from ...physics.calibration import Calibration
+from ...reading.regions import Region
 from ...simulation.phantom import Phantom
 from ...simulation.scanner import ROUTINE_DOSE_MGY, SCANNERS, Scanner, as_image
 
 SEED = 2020
+ENERGIES = SCANNERS | {"monoenergetic": ("50keV", "100keV")}
 
 
 @dataclass
@@ -36,8 +39,8 @@ class Trial:
         cls, phantom: Phantom, scanner: str, *, dose_mgy: float = ROUTINE_DOSE_MGY, slices: int = 1, size: int = 512
     ) -> Self:
         """Each slice has its own noise."""
-        energies = SCANNERS[scanner]
-        seed = SEED + round(dose_mgy) + 100 * list(SCANNERS).index(scanner)
+        energies = ENERGIES[scanner]
+        seed = SEED + round(dose_mgy) + 100 * list(ENERGIES).index(scanner)
         pair = Scanner(energies, size=size).scan(
             phantom, phantom.field_of_view_mm, doses_mgy=[dose_mgy] * slices, seed=seed
         )
@@ -54,7 +57,14 @@ class Trial:
         low, high = (sitk.Image(image) for image in self.images)
         for image in (low, high):
             image.SetSpacing((*image.GetSpacing()[:2], 20))
-        return Trial((low, high), self.truth, self.regions, self.maps("ls-md").calibration)
+        return Trial((low, high), self.truth, self.regions, self.calibration)
+
+    def calibrating(self, other: "Trial", names: Iterable[str] | None = None) -> "Trial":
+        """The other scan, under the calibration from this one's regions, or from the named ones."""
+        shape = self.images[0].GetSize()[::-1]
+        box = tuple(map(slice, (0, 0, 0), shape))
+        inserts = [Region(name, box, np.broadcast_to(self.regions[name], shape)) for name in names or self.regions]
+        return Trial(other.images, other.truth, other.regions, calibrate(*self.images, inserts))
 
     def maps(self, method: str | Weights) -> Maps:
         name, weights = (method, None) if isinstance(method, str) else (None, method)
@@ -108,7 +118,7 @@ class Trial:
 
 
 def by_quantity(truth: dict[str, Floats]) -> dict[Quantity, Floats]:
-    return {quantity: truth[quantity.key] for quantity in (HA, IODINE, SOFT_TISSUE)}
+    return {quantity: truth[quantity.key] for quantity in (HA, IODINE, SOFT_TISSUE, VIRTUAL_NON_CONTRAST)}
 
 
 def middle(volume: Array) -> Array:

@@ -24,6 +24,12 @@ class Phase:
     organs_mg_ml: float
     vessels_mg_ml: float
 
+    @classmethod
+    def draw(cls, rng: Generator) -> "Phase":
+        """Any phase, from unenhanced to arterial."""
+        enhanced = rng.random() < 0.82
+        return cls(rng, enhanced * float(rng.choice([3, 6, 9, 14])), enhanced * log_uniform(rng, 6, 32))
+
     def organ(self) -> Floats:
         rng = self.rng
         tissue = tissues.soft_tissue(rng)
@@ -38,8 +44,7 @@ class Phase:
 def paint_body(canvas: Canvas, *, bones: bool) -> Ellipse:
     """Returns the outline of the whole body, of which the canvas shows a part."""
     rng = canvas.rng
-    enhanced = rng.random() < 0.82
-    phase = Phase(rng, enhanced * float(rng.choice([3, 6, 9, 14])), enhanced * log_uniform(rng, 6, 32))
+    phase = Phase.draw(rng)
     _fat_and_muscle(canvas, phase)
     if rng.random() < 0.3:
         _lung(canvas, phase)
@@ -48,14 +53,14 @@ def paint_body(canvas: Canvas, *, bones: bool) -> Ellipse:
     for _ in range(canvas.count(0.5)):
         _bowel(canvas, phase)
     for _ in range(canvas.count(0.2)):
-        _vessel_tree(canvas, canvas.anywhere(), rng.uniform(0, 7), log_uniform(rng, 1, 6), phase.blood())
+        vessel_tree(canvas, canvas.anywhere(), rng.uniform(0, 7), log_uniform(rng, 1, 6), phase.blood())
     for _ in range(canvas.count(4)):
         _vessel(canvas, phase, canvas.anywhere(), log_uniform(rng, 0.6, 4))
     for _ in range(bones * (1 + canvas.count(1.5))):
         paint_bone(canvas)
     for _ in range(canvas.count(2)):
         _vessel(canvas, phase, canvas.anywhere(), log_uniform(rng, 2.5, 18))
-    return _surface(canvas, tissues.soft_tissue(rng), rng.uniform(0.5, 2.5))
+    return paint_surface(canvas, tissues.soft_tissue(rng), rng.uniform(0.5, 2.5))
 
 
 def paint_phantom(canvas: Canvas) -> Ellipse:
@@ -79,7 +84,7 @@ def paint_phantom(canvas: Canvas) -> Ellipse:
         window = canvas.window(canvas.anywhere(), radius)
         small = dissolve(background, iodine=log_uniform(rng, 2, 25)) if rng.random() < 0.6 else _insert(rng)
         canvas.paint(window, window.ellipse(radius, radius), small)
-    return _surface(canvas, _plastic(rng), rng.uniform(0, 6) * (rng.random() < 0.5))
+    return paint_surface(canvas, _plastic(rng), rng.uniform(0, 6) * (rng.random() < 0.5))
 
 
 def _insert(rng: Generator) -> Floats:
@@ -120,7 +125,7 @@ def _lung(canvas: Canvas, phase: Phase) -> None:
     outline = canvas.sloping(window.ellipse(radius, radius * rng.uniform(0.5, 1)))
     canvas.paint(window, outline, canvas.textured(window, tissue) * filled_map, edge_mm=canvas.oblique_edge_mm())
     for _ in range(2):
-        _vessel_tree(canvas, canvas.near(centre, radius / 2), rng.uniform(0, 7), rng.uniform(1, 3), phase.blood())
+        vessel_tree(canvas, canvas.near(centre, radius / 2), rng.uniform(0, 7), rng.uniform(1, 3), phase.blood())
     for _ in range(8):
         _vessel(canvas, phase, canvas.near(centre, 0.6 * radius), log_uniform(rng, 0.5, 4))
 
@@ -133,7 +138,9 @@ def _organ(canvas: Canvas, phase: Phase) -> None:
     outline, tissue = canvas.sloping(window.ellipse(a, b)), phase.organ()
     if b > 38 and rng.random() < 0.2:
         # A skull, too, is a shell of bone, but around tissue.
-        canvas.paint(window, outline - rng.uniform(3, 7), dissolve(tissues.water(), ha=rng.uniform(500, 1200)))
+        canvas.paint(
+            window, outline - rng.uniform(3, 7), dissolve(tissues.water(), ha=rng.uniform(500, 1200)), is_bone=True
+        )
     elif rng.random() < 0.5:
         canvas.paint(window, outline - rng.uniform(0.5, 3), tissues.fat(rng))
     canvas.paint(window, outline, canvas.textured(window, tissue), edge_mm=canvas.oblique_edge_mm())
@@ -147,7 +154,7 @@ def _organ(canvas: Canvas, phase: Phase) -> None:
     for _ in range(rng.poisson(b / 12)):
         _lesion(canvas, phase, canvas.near(centre, 0.65 * b), tissue)
     if b > 25 and rng.random() < 0.5:
-        _vessel_tree(canvas, canvas.near(centre, b / 2), rng.uniform(0, 7), rng.uniform(1, 4), phase.blood())
+        vessel_tree(canvas, canvas.near(centre, b / 2), rng.uniform(0, 7), rng.uniform(1, 4), phase.blood())
 
 
 def _lesion(canvas: Canvas, phase: Phase, centre: Point, organ: Floats) -> None:
@@ -179,7 +186,7 @@ def _bowel(canvas: Canvas, phase: Phase) -> None:
     canvas.paint(window, np.maximum(lumen, level), tissues.air(), edge_mm=canvas.oblique_edge_mm())
 
 
-def _vessel_tree(canvas: Canvas, start: Point, angle: float, radius: float, blood: Floats, depth: int = 2) -> None:
+def vessel_tree(canvas: Canvas, start: Point, angle: float, radius: float, blood: Floats, depth: int = 2) -> None:
     rng = canvas.rng
     half = radius * rng.uniform(2, 4) + 2
     dx, dy = half * float(np.cos(angle)), half * float(np.sin(angle))
@@ -189,7 +196,7 @@ def _vessel_tree(canvas: Canvas, start: Point, angle: float, radius: float, bloo
     if depth and radius > 0.7:
         for side in (-1, 1):
             end, turn = (start[0] + 2 * dx, start[1] + 2 * dy), side * rng.uniform(0.2, 0.8)
-            _vessel_tree(canvas, end, angle + turn, radius * rng.uniform(0.5, 0.85), blood, depth - 1)
+            vessel_tree(canvas, end, angle + turn, radius * rng.uniform(0.5, 0.85), blood, depth - 1)
 
 
 def _vessel(canvas: Canvas, phase: Phase, centre: Point, radius: float) -> None:
@@ -215,13 +222,13 @@ def _vessel(canvas: Canvas, phase: Phase, centre: Point, radius: float) -> None:
         canvas.paint(window, canvas.sloping(plaque), dissolve(matrix, ha=log_uniform(rng, 200, 1100)))
 
 
-def _surface(canvas: Canvas, skin: Floats, skin_mm: float) -> Ellipse:
+def paint_surface(canvas: Canvas, skin: Floats, skin_mm: float) -> Ellipse:
     """The outline, relative to the canvas's centre. Mostly it passes outside the canvas."""
     rng, width = canvas.rng, canvas.width_mm
     radius = max(rng.uniform(80, 200), 0.55 * width)
     depth = rng.uniform(0.15, 0.5) * width if rng.random() < 0.3 else rng.uniform(min(0.6 * width, radius), radius)
     radii, angle = (radius, radius * rng.uniform(0.75, 1.3)), rng.uniform(0, 2 * np.pi)
-    whole = canvas.window((width / 2, width / 2), width, angle)
+    whole = canvas.everywhere(angle)
     outside = -whole.ellipse(*radii, (radius - depth, 0))
     if outside.min() < skin_mm + canvas.pixel_mm:
         if skin_mm:

@@ -1,4 +1,4 @@
-"""Three neighbouring slices to paint procedural anatomy on, in millimetres."""
+"""A few neighbouring slices to paint procedural anatomy on, in millimetres."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 from ...core.arrays import Floats
-from .imaging import smooth_field
+from .imaging import correlate_slices, smooth_field
 from .tissues import COMPONENTS, IODINE, log_uniform, water
 
 Point = tuple[float, float]
 
-_SLICES = np.array([-1, 0, 1], np.float32)[:, None, None]
 _GRAINS_MM = (1.0, 2.5, 6.0, 18.0)
 
 
@@ -39,15 +38,28 @@ class Window:
 
 
 class Canvas:
-    def __init__(self, rng: Generator, size: int, *, pixel_mm: float, organic: bool) -> None:
+    def __init__(
+        self,
+        rng: Generator,
+        size: int,
+        *,
+        pixel_mm: float,
+        organic: bool,
+        slices: int = 3,
+        slice_mm: float | None = None,
+    ) -> None:
         self.rng = rng
         self.pixel_mm = pixel_mm
         self.width_mm = size * pixel_mm
-        self.slice_mm = log_uniform(rng, 0.5, 5)
-        self.components = np.zeros((len(COMPONENTS), 3, size, size), np.float32)
+        self.slice_mm = slice_mm or log_uniform(rng, 0.5, 5)
+        self.offsets = np.arange(slices, dtype=np.float32)[:, None, None] - slices // 2
+        """Each slice's number, counted from the middle one."""
+        self.skeleton = np.zeros((slices, size, size), np.float32)
+        """Each voxel's share of bone."""
+        self.components = np.zeros((len(COMPONENTS), slices, size, size), np.float32)
         self._organic = organic
         self._fields = [self._field(grain_mm, size) for grain_mm in _GRAINS_MM]
-        self._y, self._x = np.mgrid[:size, :size].astype(np.float32)[:, None].repeat(3, axis=1) * pixel_mm
+        self._y, self._x = np.mgrid[:size, :size].astype(np.float32)[:, None].repeat(slices, axis=1) * pixel_mm
         warp_mm = rng.uniform(0, 3) if organic else 0
         self._margin_mm = 3 * warp_mm + 3 * pixel_mm
         self._x += warp_mm * (self._fields[3] + 0.2 * self._fields[2])
@@ -68,18 +80,18 @@ class Canvas:
         rng = self.rng
         angle = rng.uniform(0, 2 * np.pi) if angle is None else angle
         drift = rng.normal(0, 0.25 if self._organic else 0.01, 2).astype(np.float32) * self.slice_mm
-        reach_mm += self._margin_mm + float(np.abs(drift).max())
+        reach_mm += self._margin_mm + float(np.abs(drift).max() * self.offsets.max())
         columns, rows = (
             slice(max(int((middle - reach_mm) / self.pixel_mm), 0), max(int((middle + reach_mm) / self.pixel_mm), 0))
             for middle in centre
         )
-        x = self._x[:, rows, columns] - (centre[0] + drift[0] * _SLICES)
-        y = self._y[:, rows, columns] - (centre[1] + drift[1] * _SLICES)
+        x = self._x[:, rows, columns] - (centre[0] + drift[0] * self.offsets)
+        y = self._y[:, rows, columns] - (centre[1] + drift[1] * self.offsets)
         cos, sin = float(np.cos(angle)), float(np.sin(angle))
         return Window((rows, columns), cos * x + sin * y, cos * y - sin * x)
 
-    def everywhere(self) -> Window:
-        return self.window((self.width_mm / 2,) * 2, self.width_mm)
+    def everywhere(self, angle: float | None = None) -> Window:
+        return self.window((self.width_mm / 2,) * 2, self.width_mm, angle)
 
     def texture(self, window: Window, finest: int = 0, coarsest: int = 3) -> Floats:
         """A random field of SD 1, of one of the grains."""
@@ -88,7 +100,7 @@ class Canvas:
 
     def sloping(self, distance: Floats) -> Floats:
         """The same shape, growing or shrinking from slice to slice."""
-        return distance + _SLICES * (self.rng.normal(0, 0.3) * self.slice_mm)
+        return distance + self.offsets * (self.rng.normal(0, 0.3) * self.slice_mm)
 
     def textured(self, window: Window, material: Floats) -> Floats:
         """Tissue whose density and iodine vary independently of each other."""
@@ -102,21 +114,25 @@ class Canvas:
             painted[IODINE] *= np.maximum(1 + self.texture(window, 1, 3) * rng.uniform(0, 0.3), 0)
         return painted
 
-    def paint(self, window: Window, distance: Floats, material: Floats, *, edge_mm: float = 0) -> None:
+    def paint(
+        self, window: Window, distance: Floats, material: Floats, *, edge_mm: float = 0, is_bone: bool = False
+    ) -> None:
         """Fill where the distance is negative, with partial volume over a pixel or `edge_mm`."""
         if material.ndim == 1:
             material = material[:, None, None, None]
         target = self.components[(slice(None), slice(None), *window.box)]
         change = material - target
-        change *= np.clip(0.5 - distance / max(self.pixel_mm, edge_mm), 0, 1)
+        share = np.clip(0.5 - distance / max(self.pixel_mm, edge_mm), 0, 1)
+        change *= share
         target += change
+        skeleton = self.skeleton[(slice(None), *window.box)]
+        skeleton += share * (np.float32(is_bone) - skeleton)
 
     def oblique_edge_mm(self) -> float:
         """The blur of a surface that crosses a thick slice at a slant."""
         return abs(self.rng.normal(0, 0.6)) * self.slice_mm
 
     def _field(self, grain_mm: float, size: int) -> Floats:
-        field = smooth_field(self.rng, (3, size, size), grain_mm / self.pixel_mm)
+        field = smooth_field(self.rng, (len(self.offsets), size, size), grain_mm / self.pixel_mm)
         kept = float(np.exp(-((self.slice_mm / grain_mm) ** 2) / 2))
-        field[::2] = kept * field[1] + (1 - kept**2) ** 0.5 * field[::2]
-        return field
+        return correlate_slices(field, kept)

@@ -1,15 +1,15 @@
 """Beam hardening in a painted scene: what a correction for water alone leaves of it."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.random import Generator
-from scipy import fft, ndimage, sparse
+from scipy import fft, ndimage
 
 from ...core.arrays import Floats
 from ...core.filters import block_mean
 from ...simulation.phantom import Ellipse, pixel_centres
+from ...simulation.projector import projector
 from ...simulation.scanner import ramp_filter
 
 _VIEWS = 160
@@ -36,8 +36,8 @@ class Hardening:
 def hardening(rng: Generator, solutes: Floats, body: Ellipse, pixel_mm: float) -> Hardening:
     """For a square image of iodine equivalent, in a body that is placed relative to the image's centre."""
     coarse, coarse_mm = block_mean(solutes, 2), 2 * pixel_mm
-    projector = _projector(len(coarse))
-    integrals = (projector.T @ coarse.ravel()).reshape(_VIEWS, -1)
+    rays = projector(len(coarse), _VIEWS)
+    integrals = (rays.T @ coarse.ravel()).reshape(_VIEWS, -1)
     channels = integrals.shape[1]
     # A calibration may be made for a body of another size, and with inserts that harden the beam themselves.
     allowed_mm = sum(body.radii_mm) * rng.uniform(0.85, 1.05) + rng.uniform(0, 80)
@@ -48,22 +48,10 @@ def hardening(rng: Generator, solutes: Floats, body: Ellipse, pixel_mm: float) -
         :, :channels
     ]
     mean_path_mm, whole = (
-        (projector @ sinogram.ravel()).reshape(coarse.shape) / _VIEWS for sinogram in (path_mm, np.pi * filtered)
+        (rays @ sinogram.ravel()).reshape(coarse.shape) / _VIEWS for sinogram in (path_mm, np.pi * filtered)
     )
     # The second projection blurs the solutes as much as it blurred the streaks.
     streaks = ndimage.gaussian_filter(whole, 0.5) - ndimage.gaussian_filter(coarse * mean_path_mm, 0.72)
     return Hardening(
         *(ndimage.zoom(one, 2, order=1, mode="nearest", grid_mode=True) for one in (mean_path_mm, streaks))
     )
-
-
-@cache
-def _projector(size: int) -> sparse.csr_array:
-    """Pixels by rays, with linear interpolation."""
-    channels, centres = size * 3 // 2, pixel_centres(size, 1)
-    places = centres[:, None, None] * np.sin(_ANGLES) + centres[:, None] * np.cos(_ANGLES) + (channels - 1) / 2
-    first, share = np.divmod(places + channels * np.arange(_VIEWS), 1)
-    weights = np.stack([1 - share, share], axis=-1, dtype=np.float32).ravel()
-    rays = np.stack([first, first + 1], axis=-1).astype(np.int32).ravel()
-    starts = np.arange(size**2 + 1, dtype=np.int32) * (2 * _VIEWS)
-    return sparse.csr_array((weights, rays, starts), (size**2, _VIEWS * channels))

@@ -9,7 +9,7 @@ from scipy import fft
 from ...core.arrays import Floats
 from ...physics.calibration import Calibration
 from ...physics.energy import parse_energy
-from ...physics.materials import AIR_HU, PURE_HA, PURE_WATER
+from ...physics.materials import AIR_HU
 from ...physics.spectra import hu_per_mg_ml
 from .tissues import COMPONENTS, HA, IODINE, log_uniform
 
@@ -46,11 +46,12 @@ def hardening_rates() -> Floats:
 class Imaging:
     """Any scanner: each sample draws its own."""
 
+    common_noise_hu = (4.0, 62.0)
+    spectral_per_common = (0.035, 0.17)
+    most_spectral_noise_mg_ml = 6.0
+
     def response(self, rng: Generator) -> Floats:
         return np.array(rng.choice(responses()))
-
-    def ha_water_hu(self, response: Floats) -> float:
-        return float(response[1, HA]) - PURE_WATER / PURE_HA
 
     def signal(self, rng: Generator, components: Floats, response: Floats) -> Floats:
         """The noise-free pair, under a calibration that is as inexact as real ones are."""
@@ -74,14 +75,14 @@ class Imaging:
         """
         if rng.random() < 0.03:
             return np.zeros((2, *shape), np.float32)
-        common_hu = log_uniform(rng, 4, 62)
+        common_hu = log_uniform(rng, *self.common_noise_hu)
         texture = _noise_amplitude(rng, shape[-2:], log_uniform(rng, 0.17, 0.9))
         if rng.random() < 0.78:
-            ratio, spectral_texture = log_uniform(rng, 0.035, 0.17), texture
+            ratio, spectral_texture = log_uniform(rng, *self.spectral_per_common), texture
         else:
             ratio = log_uniform(rng, 0.003, 0.04)
             spectral_texture = _noise_amplitude(rng, shape[-2:], log_uniform(rng, 0.04, 0.4))
-        spectral = filtered_noise(rng, shape, spectral_texture) * min(common_hu * ratio, 6)
+        spectral = filtered_noise(rng, shape, spectral_texture) * min(common_hu * ratio, self.most_spectral_noise_mg_ml)
         common = filtered_noise(rng, shape, texture) * common_hu
         return np.stack([spectral, common - rng.uniform(13, 35) * spectral])
 
@@ -89,6 +90,16 @@ class Imaging:
 def smooth_field(rng: Generator, shape: tuple[int, ...], grain_px: float) -> Floats:
     """A random field of SD 1 whose features are about `grain_px` across."""
     return filtered_noise(rng, shape, np.exp(-((_frequencies(shape[-2:])[0] * 2 * grain_px) ** 2)))
+
+
+def correlate_slices(fields: Floats, kept: float) -> Floats:
+    """Make independent slices, along the third axis from the end, share `kept` with the next one inwards. In place."""
+    middle = fields.shape[-3] // 2
+    for step in range(1, middle + 1):
+        for side in (-1, 1):
+            outer, inner = fields[..., middle + side * step, :, :], fields[..., middle + side * (step - 1), :, :]
+            outer[:] = kept * inner + (1 - kept**2) ** 0.5 * outer
+    return fields
 
 
 def filtered_noise(rng: Generator, shape: tuple[int, ...], amplitude: Floats) -> Floats:

@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...core.arrays import Floats
 from ...core.atomic import new_file
 from ...core.errors import DecompositionError
-from ...networks.build import ARCHITECTURES, best_device, has_fast_bfloat16, trained
+from ...networks.build import best_device, has_fast_bfloat16, trained
 from ...networks.stored import Weights
-from .batches import Batches, batches
-from .loss import context_loss, paper_loss
+from ...networks.table import ARCHITECTURES
+from .courses import COURSES, Samples, Supply
 from .optimizer import Optimizer
+from .patients import TRAINING, VALIDATION, load_patient
 from .recipes import Recipe
 
 _REPORTS = 100
@@ -35,30 +35,37 @@ class History:
 def train(
     recipe: Recipe,
     *,
+    patients: Path | None = None,
     checkpoint: Path | None = None,
     report: Callable[[History], None] = lambda _: None,
     start: Weights | None = None,
-    data: Batches | None = None,
+    data: Callable[[int], Samples] | None = None,
+    workers: int = 0,
 ) -> Weights:
-    """Train from `start` or from scratch, on `data` or on generated samples. A checkpoint that exists is resumed."""
-    device = best_device()
+    """Train from `start` or from scratch, on `data` or on the network's own samples.
+
+    `patients` is the folder of public scans, for a recipe that uses them. A `checkpoint` that exists is resumed.
+    `workers` processes paint the scenes; their number does not change the result.
+    """
+    if recipe.uses_patients and patients is None:
+        raise DecompositionError(f"{recipe.network} learns from real anatomy, so give the folder of public data.")
+    device, course = best_device(), COURSES[recipe.network]
     torch.manual_seed(recipe.seed)
-    model = (trained(start) if start else ARCHITECTURES[recipe.network]()).to(device)
+    torch.backends.cudnn.benchmark = True
+    model = (trained(start) if start else ARCHITECTURES[recipe.network].build()).to(device)
     optimizer = Optimizer(model, recipe)
     history = _resume(checkpoint, recipe, model, optimizer) if checkpoint and checkpoint.exists() else History()
 
-    data = data or batches(recipe)
-    validation = list(map(batches(recipe, held_out=True), range(_VALIDATION_BATCHES)))
+    def samples_of(names: tuple[str, ...], *, held_out: bool) -> Callable[[int], Samples]:
+        loaded = [load_patient(patients, name) for name in names] if patients and recipe.uses_patients else []
+        return course.samples(recipe, Supply(device, loaded, held_out=held_out, workers=workers))
 
-    def loss_on(samples: list[tuple[Floats, Floats]]) -> Tensor:
-        inputs, truth = (_tensor(arrays, device) for arrays in zip(*samples, strict=True))
+    validation = list(map(samples_of(VALIDATION, held_out=True), range(min(_VALIDATION_BATCHES, recipe.steps))))
+    data = data or samples_of(TRAINING, held_out=False)
+
+    def loss_on(samples: Samples) -> Tensor:
         with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
-            predicted = model(inputs)
-        # Where the truth is not known, whatever the network says stands.
-        truth = torch.where(truth.isnan(), predicted[:, :3].detach().clamp(min=0), truth)
-        if recipe.network == "context-net":
-            return context_loss(predicted, truth)
-        return paper_loss(predicted, truth, gradient_correlation=recipe.gradient_correlation)
+            return course.loss(recipe, model, samples)
 
     done = history.steps[-1] if history.steps else 0
     while done < recipe.steps:
@@ -69,13 +76,13 @@ def train(
             model.train(step < recipe.frozen_norm_from * recipe.steps)
             loss = loss_on(data(step))
             optimizer.update(loss, step)
-            losses.append(loss.item())
+            losses.append(loss.detach())
         model.eval()
         with torch.no_grad():
             held_out = [loss_on(samples).item() for samples in validation]
         done = steps.stop
         history.steps.append(done)
-        history.training_loss.append(round(float(np.mean(losses)), 4))
+        history.training_loss.append(round(torch.stack(losses).mean().item(), 4))
         history.validation_loss.append(round(float(np.mean(held_out)), 4))
         history.seconds += time.perf_counter() - started
         if checkpoint:
@@ -89,10 +96,6 @@ def train(
         "torch": torch.__version__,
     }
     return Weights(recipe.network, {name: value.cpu().numpy() for name, value in model.state_dict().items()}, record)
-
-
-def _tensor(arrays: tuple[Floats, ...], device: torch.device) -> Tensor:
-    return torch.from_numpy(np.stack(arrays, dtype=np.float32)).to(device)
 
 
 def _save(checkpoint: Path, recipe: Recipe, model: nn.Module, optimizer: Optimizer, history: History) -> None:

@@ -1,4 +1,4 @@
-"""context-net's training samples: crops of painted scenes, each seen through another scanner."""
+"""Incept-net's and U-net's samples of anatomy: crops of painted scenes, each seen through another scanner."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,6 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from ...core.arrays import Floats
-from ...networks.inputs import context_channels
 from ...physics.materials import AIR_HU, IODINE_PER_HA
 from . import imaging, tissues
 from .anatomy import paint_body, paint_phantom
@@ -28,11 +27,12 @@ class Scene:
     pixel_mm: float
 
 
-def paint_scene(rng: Generator, *, bones: bool) -> Scene:
+def paint_scene(rng: Generator) -> Scene:
+    """It has no bones: a network that cannot see across a vertebra would clear its rim, and leave a false lesion."""
     pixel_mm = log_uniform(rng, *((0.45, 1.0), (0.3, 1.5), (1.0, 3.0))[rng.choice(3, p=(0.5, 0.42, 0.08))])
     is_body = rng.random() < 0.58
     canvas = Canvas(rng, SCENE_PX, pixel_mm=pixel_mm, organic=is_body)
-    outline = paint_body(canvas, bones=bones) if is_body else paint_phantom(canvas)
+    outline = paint_body(canvas, bones=False) if is_body else paint_phantom(canvas)
     components = canvas.components
     if rng.random() < 0.88:
         # Mostly a reconstruction kernel's blur; at times that of a coarse image which was resampled.
@@ -43,7 +43,7 @@ def paint_scene(rng: Generator, *, bones: bool) -> Scene:
 
 
 def sample(rng: Generator, scene: Scene, size: int, source: imaging.Imaging) -> tuple[Floats, Floats]:
-    """The channels that context-net reads, and the middle slice's true (HA, iodine, soft tissue)."""
+    """The middle slice's noisy channels, and its true (HA, iodine, soft tissue)."""
     turns = int(rng.integers(4))
 
     def crop(image: Floats, corner: list[int]) -> Floats:
@@ -77,10 +77,9 @@ def sample(rng: Generator, scene: Scene, size: int, source: imaging.Imaging) -> 
     slices = (pair + noise).swapaxes(0, 1)
 
     middle = len(slices) // 2
-    before, after = slices[middle if rng.random() < 0.06 else 0], slices[middle if rng.random() < 0.06 else -1]
-    ha_water_hu = source.ha_water_hu(response) + rng.normal(0, 0.01)
-    channels = context_channels(slices[middle], before, after, pixel_mm=scene.pixel_mm, ha_water_hu=ha_water_hu)
-    return channels, tissues.densities(components[:, middle])
+    # These draws are unused, but the shipped weights were trained on the random numbers that follow them.
+    rng.random(2), rng.normal()
+    return slices[middle], tissues.densities(components[:, middle])
 
 
 def _solutes(components: Floats) -> Floats:

@@ -4,37 +4,18 @@ import math
 import os
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats
-from ..networks.build import best_device, has_fast_bfloat16, trained
-from ..networks.layers import ConvUnit
-from ..networks.stored import Weights
-from .gas import BLOCK_PX, occupied
+from ..physics.air import BLOCK_PX, occupied
+from .build import best_device, has_fast_bfloat16, trained
+from .layers import ConvUnit
+from .stored import Weights
+from .table import ARCHITECTURES
 
-
-@dataclass(frozen=True)
-class Tiling:
-    reach_px: int
-    """No output depends on an input further away than this."""
-    multiple_px: int
-    """Tiles start and end at multiples of this, so that all of them pool the same pixels."""
-    cpu_tile_px: int
-    """The largest tile whose features still stay in a processor's cache."""
-    outputs: int = 3
-    skips_air: bool = True
-
-
-_TILINGS = {
-    "incept-net": Tiling(9, 1, 176),
-    "incept-net-7x7": Tiling(13, 1, 176),
-    "u-net": Tiling(24, 4, 512),
-    "context-net": Tiling(176, 16, 1024, outputs=5, skips_air=False),
-}
 _GPU_TILE_PX = 1024
 _SMALLEST_GPU_TILE_PX = 128
 _ONE_SLICE_ON_THE_GPU = threading.Lock()
@@ -45,18 +26,20 @@ def wants_float32() -> bool:
 
 
 class Network:
+    """Trained weights, ready to be called on a slice's channels and on any constants that the network takes."""
+
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
-        self._tiling = _TILINGS[weights.network]
+        self._architecture = ARCHITECTURES[weights.network]
         self._use(best_device())
 
-    def __call__(self, channels: Floats) -> Floats:
+    def __call__(self, channels: Floats, *constants: Floats) -> Floats:
         """What the network gives for the whole slice at once, but 0 in any air that is skipped."""
         # TF32, which cuDNN uses unasked, has no more precision than half floats.
         while self.device.type != "cpu":
             with _ONE_SLICE_ON_THE_GPU, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
                 try:
-                    return self._tiled(channels)
+                    return self._tiled(channels, *constants)
                 except RuntimeError as error:
                     # MPS reports this as a plain RuntimeError.
                     if "out of memory" not in str(error):
@@ -64,11 +47,11 @@ class Network:
                 self.tile_px //= 2
                 if self.tile_px < _SMALLEST_GPU_TILE_PX:
                     self._use(torch.device("cpu"))
-        return self._tiled(channels)
+        return self._tiled(channels, *constants)
 
     def _use(self, device: torch.device) -> None:
         on_cpu = device.type == "cpu"
-        self.tile_px = self._tiling.cpu_tile_px if on_cpu else _GPU_TILE_PX
+        self.tile_px = self._architecture.cpu_tile_px if on_cpu else _GPU_TILE_PX
         self._reduced = on_cpu and has_fast_bfloat16(device) and not wants_float32()
         self._model = trained(self._weights).to(device)
         if self._reduced:
@@ -77,30 +60,31 @@ class Network:
                     module.fuse_in_bfloat16()
         self.device = device
 
-    def _tiled(self, channels: Floats) -> Floats:
+    def _tiled(self, channels: Floats, *constants: Floats) -> Floats:
         height, width = channels.shape[1:]
-        multiple = self._tiling.multiple_px
+        multiple = self._architecture.multiple_px
         if height % multiple or width % multiple:
             channels = np.pad(channels, ((0, 0), (0, -height % multiple), (0, -width % multiple)), mode="symmetric")
         source = torch.from_numpy(np.ascontiguousarray(channels))[None].to(self.device)
-        outputs = np.zeros((self._tiling.outputs, *channels.shape[1:]), np.float32)
+        extra = [torch.from_numpy(one)[None].to(self.device) for one in constants]
+        outputs = np.zeros((self._architecture.outputs, *channels.shape[1:]), np.float32)
         with torch.inference_mode(), torch.autocast("cpu", enabled=self._reduced):
             for kept in self._tiles(channels[1]):
                 read = [
-                    slice(max(span.start - self._tiling.reach_px, 0), span.stop + self._tiling.reach_px)
+                    slice(max(span.start - self._architecture.reach_px, 0), span.stop + self._architecture.reach_px)
                     for span in kept
                 ]
                 inner = [
                     slice(span.start - wider.start, span.stop - wider.start)
                     for span, wider in zip(kept, read, strict=True)
                 ]
-                outputs[:, *kept] = self._model(source[:, :, *read])[0, :, *inner].cpu().numpy()
+                outputs[:, *kept] = self._model(source[:, :, *read], *extra)[0, :, *inner].cpu().numpy()
         return outputs[:, :height, :width]
 
     def _tiles(self, water_equivalent: Floats) -> Iterator[tuple[slice, slice]]:
         """They leave out the air around the body, where all maps are 0."""
         height, width = water_equivalent.shape
-        matter = occupied(water_equivalent) if self._tiling.skips_air else np.ones((height, width), bool)
+        matter = occupied(water_equivalent) if self._architecture.skips_air else np.ones((height, width), bool)
         for rows in self._spans(matter.any(axis=1)):
             for columns in self._spans(matter[rows].any(axis=0)):
                 yield rows, columns

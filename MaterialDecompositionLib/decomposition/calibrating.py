@@ -1,0 +1,71 @@
+"""Fits the chosen calibration to one scan, and records how, so that a stored result can read the scan the same way."""
+
+from typing import Any
+
+from ..core.arrays import Floats, Mask
+from ..core.grid import probe_indices
+from ..core.parallel import in_parallel
+from ..maps.bone import log_odds_of_bone
+from ..maps.scan import CalibratedScan
+from ..methods.loading import LoadedMethod
+from ..networks.inputs import BONE_OFFSETS_MM
+from ..pair.calibrated import CalibratedPair
+from ..pair.calibrating import for_body
+from ..pair.hardening import Hardening
+from ..pair.prepared import PreparedPair
+from ..pair.scan_ratio import corrected_by_scan
+from ..physics.calibration import Calibration
+from ..physics.response import Response
+
+
+def calibrated(
+    pair: PreparedPair, calibration: Calibration, loaded: LoadedMethod, *, is_given: bool
+) -> tuple[CalibratedScan, dict[str, Any]]:
+    """The scan, and the entries of the provenance that say how it was calibrated.
+
+    A calibration that `is_given` keeps its slopes. Any other follows the body's size from slice to slice. For a method
+    that only measures, beam hardening is removed, and the scan may correct a calibration from physics.
+    """
+    response = loaded.weights.response if loaded.weights else None
+    if response:
+        calibration = response.calibration
+    sizes = pair.sizes if calibration.depends_on_size and not is_given else None
+    channels = CalibratedPair(pair, for_body(calibration, pair) if sizes else calibration, sizes, response)
+    calibration = channels.calibration
+
+    # Slopes that a user wrote down or worked out say nothing of the rays that they hold for.
+    knows_rays = calibration.depends_on_size and (not is_given or calibration.source.startswith("phantom"))
+    hardening = Hardening(channels) if loaded.leaves_hardening and knows_rays and pair.layout.is_axial else None
+    scan, correction = CalibratedScan(channels, hardening), None
+
+    if loaded.method.only_measures and calibration.is_from_physics and not is_given:
+        correction = corrected_by_scan(
+            calibration, in_parallel(lambda index: _probe(scan, index), probe_indices(pair.layout.count))
+        )
+    if correction:
+        channels = CalibratedPair(pair, correction.calibration, sizes, response)
+        scan = CalibratedScan(channels, hardening and Hardening(channels, hardening.share))
+
+    return scan, {
+        "calibration": channels.calibration.to_dict(),
+        "body_diameters_mm": sizes and [round(float(end(sizes.diameters_mm))) for end in (min, max)],
+        "hardening_removed": hardening and hardening.share,
+        "scan_correction": correction and correction.record,
+        "response": response and response.to_dict(),
+    }
+
+
+def as_recorded(pair: PreparedPair, provenance: dict[str, Any]) -> CalibratedScan:
+    """The scan as it was calibrated for a stored result."""
+    sizes = pair.sizes if provenance.get("body_diameters_mm") else None
+    response = Response.from_dict(provenance["response"]) if provenance.get("response") else None
+    channels = CalibratedPair(pair, Calibration.from_dict(provenance["calibration"]), sizes, response)
+    share = provenance.get("hardening_removed")
+    return CalibratedScan(channels, Hardening(channels, share) if share else None)
+
+
+def _probe(scan: CalibratedScan, index: int) -> tuple[Floats, Mask]:
+    """A coarse slice, and the skeleton that it shows by itself."""
+    index -= index % scan.pair.key_step
+    channels = scan.pair.coarse(index)
+    return scan.without_hardening(channels, index), log_odds_of_bone([channels] * len(BONE_OFFSETS_MM)) > 0

@@ -1,0 +1,129 @@
+"""What a method measured, from which any map follows slice by slice, with no network run again."""
+
+import threading
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import DecompositionError
+from ..core.grid import Grid
+from ..core.parallel import in_parallel
+from ..core.quantities import (
+    BONE,
+    FLAGS,
+    HA,
+    IODINE,
+    IODINE_EQUIVALENT,
+    NOISE,
+    SOFT_TISSUE,
+    VALID,
+    WATER_EQUIVALENT,
+    Quantity,
+)
+from ..maps.measured import MeasuredSlice
+from ..maps.scan import CalibratedScan
+from ..maps.table import Request, require_offered
+from ..methods.table import Method
+from ..pair.layout import Layout
+from ..physics.calibration import Calibration
+from ..reading.regions import Region
+
+Outputs = Sequence[tuple[Request, Array]]
+"""Maps, each with the array on the low image's grid that it goes into."""
+
+
+def stored_by(method: Method) -> tuple[Quantity, ...]:
+    """The volumes that this method's measurement consists of."""
+    if method.only_measures:
+        return IODINE_EQUIVALENT, WATER_EQUIVALENT, NOISE, FLAGS, BONE
+    return HA, IODINE, SOFT_TISSUE, VALID
+
+
+def once(make: Callable[[], CalibratedScan]) -> Callable[[], CalibratedScan]:
+    """Put off reading a scan again until a map needs it, and then do so for all threads together."""
+    lock, made = threading.Lock(), list[CalibratedScan]()
+
+    def get() -> CalibratedScan:
+        with lock:
+            if not made:
+                made.append(make())
+        return made[0]
+
+    return get
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """`volumes` holds what the method stored, and any maps that are at hand already."""
+
+    method: Method
+    calibration: Calibration
+    grid: Grid
+    volumes: Mapping[Quantity, Array]
+    scan: Callable[[], CalibratedScan]
+
+    @cached_property
+    def layout(self) -> Layout:
+        """How the volumes are cut into slices."""
+        return Layout(self.grid)
+
+    @property
+    def has_channels(self) -> bool:
+        """Whether the two channels were stored, rather than the three densities."""
+        return IODINE_EQUIVALENT in self.volumes
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether it comes from a release in which context-net chose between iodine and bone by shape."""
+        return self.method.only_measures and not self.has_channels
+
+    def offers(self, asked: Request) -> bool:
+        """Whether the map is at hand or can be computed."""
+        return asked.quantity in self.volumes or self.has_channels or not asked.row.needs_channels
+
+    def slice(self, index: int) -> MeasuredSlice:
+        """What the maps of one of the layout's slices are computed from."""
+        stored = {quantity: self.layout.slices(volume)[index] for quantity, volume in self.volumes.items()}
+        return MeasuredSlice(index, stored, self.method, self.calibration, self.scan)
+
+    def fill_slice(self, outputs: Outputs, index: int) -> int:
+        """Compute these maps for one slice, and return its index."""
+        measured = self.slice(index)
+        for asked, array in outputs:
+            self.layout.slices(array)[index] = self._computed(asked, measured)
+        return index
+
+    def fill(self, outputs: Outputs, order: Iterable[int] | None = None) -> Generator[int, None, None]:
+        """Compute these maps, yielding each slice as it is done. Closing the generator stops the work."""
+        for asked, _ in outputs:
+            require_offered(asked, self.method)
+            if asked.row.needs_channels and self.is_outdated:
+                raise DecompositionError(
+                    f"An earlier release made this result; decompose it again for {asked.quantity.file_stem}."
+                )
+        return in_parallel(
+            lambda index: self.fill_slice(outputs, index), range(self.layout.count) if order is None else order
+        )
+
+    def values(self, asked: Sequence[Request], region: Region) -> list[Array]:
+        """Each map's values in a region. A map that is not at hand is computed for the region's slices alone."""
+        shape = self.grid.size[::-1]
+        # Memory that is never written to is never taken.
+        missing = [(one, np.empty(shape, one.quantity.dtype)) for one in asked if one.quantity not in self.volumes]
+        if missing and region.mask.any():
+            across = region.box[self.layout.axes[0]]
+            ends = [self.layout.slice_at((place,) * 3) for place in (across.start, across.stop - 1)]
+            list(self.fill(missing, range(min(ends), max(ends) + 1)))
+        volumes = {**self.volumes, **{one.quantity: array for one, array in missing}}
+        return [region.values(volumes[one.quantity]) for one in asked]
+
+    def _computed(self, asked: Request, measured: MeasuredSlice) -> Array:
+        values = asked.row.compute(measured, **asked.parameters)
+        if measured.lacking.any():
+            values = np.where(measured.lacking, values.dtype.type(asked.quantity.blank), values)
+        if not np.isfinite(values).all():
+            raise DecompositionError(f"{asked.quantity.label} is not finite on slice {measured.index}.")
+        return values

@@ -1,0 +1,67 @@
+"""What lies around a voxel, where that decides how its two channels are read."""
+
+import enum
+
+import numpy as np
+
+from ..core.arrays import Array, Floats, Mask
+from ..core.filters import box_mean, dilate, erode, resized
+from ..pair.calibrated import CalibratedPair
+from ..physics.materials import IODINE_HU_AT_70_KEV
+
+
+class Flag(enum.IntEnum):
+    """The bits of a voxel's flags. Scenes store them."""
+
+    NO_DATA = 1
+    MOVED = 2
+    NEAR_GAS = 4
+    """Tissue that holds a little gas is as light as fat, and must not be given fat's baseline."""
+    OUTSIDE_BODY = 8
+    """The table and the head holder."""
+
+
+# In HU at 70 keV, and in coarse pixels of 2 mm.
+_GAS_HU = -220
+_GAS_REACH_PX = 5
+_SOLID_HU = -400
+_THINNEST_BODY_PX = 5
+_SKIN_REACH_PX = 9
+_AIR_HU, _AIR_REACH_PX, _AIR_SHARE = -940, 11, 0.15
+_GAS_REACH_MM = 3.0
+
+
+def flags_of(pair: CalibratedPair, index: int) -> Array:
+    """Each voxel's `Flag`s, as uint8."""
+    step = max(round(_GAS_REACH_MM / pair.layout.slice_mm), 1) * (pair.layout.slice_mm < 2 * _GAS_REACH_MM)
+    own, *beside = (
+        _at_70_kev(pair.coarse(min(max(index + offset, 0), pair.layout.count - 1))) for offset in (0, -step, step)
+    )
+    near_gas = dilate(own < _GAS_HU, _GAS_REACH_PX) | dilate(np.minimum(*beside) < _GAS_HU, 3)
+    coarse = near_gas * np.uint8(Flag.NEAR_GAS) | _outside_body(own) * np.uint8(Flag.OUTSIDE_BODY)
+    flags = resized(coarse, pair.shape) | pair.read(index).lacking * np.uint8(Flag.NO_DATA)
+    moved = pair.pair.moved(index)
+    return flags if moved is None else flags | moved * np.uint8(Flag.MOVED)
+
+
+def has(flags: Array, *wanted: Flag) -> Mask:
+    """Where any of these flags is set."""
+    return flags & np.uint8(sum(wanted)) != 0
+
+
+def _at_70_kev(channels: Floats) -> Floats:
+    return channels[1] + IODINE_HU_AT_70_KEV * channels[0]
+
+
+def _outside_body(hu: Floats) -> Mask:
+    """Thin things in the open air: not near anything thick, and not between two thick things, as a lung is."""
+    thick = erode(hu > _SOLID_HU, _THINNEST_BODY_PX)
+    if not thick.any():
+        return thick
+
+    def between(axis: int) -> Mask:
+        from_start = np.logical_or.accumulate(thick, axis)
+        return from_start & np.flip(np.logical_or.accumulate(np.flip(thick, axis), axis), axis)
+
+    body = dilate(thick, _SKIN_REACH_PX) | (between(0) & between(1))
+    return ~body & (box_mean((hu < _AIR_HU).astype(np.float32), _AIR_REACH_PX) > _AIR_SHARE)

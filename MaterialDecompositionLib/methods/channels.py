@@ -1,0 +1,28 @@
+"""From three densities back to the two channels that they stand for."""
+
+import numpy as np
+
+from ..core.arrays import Floats, Pair
+from ..physics import tissues
+from ..physics.materials import PURE_WATER, solute_volume
+from .slices import Densities
+
+
+def of_linear_model(densities: Densities, ha_equivalent: Pair) -> Floats:
+    """Exactly what LS-MD or TV-MD solved, to which all soft tissue is water."""
+    return np.stack(_solutes(densities, ha_equivalent, _excess_mg_ml(densities)))
+
+
+def of_tissues(densities: Densities, ha_equivalent: Pair) -> Floats:
+    """For a network, which has taken the baseline of fat and blood out of its iodine."""
+    tissue_hu = tissues.water_equivalent(_excess_mg_ml(densities))
+    iodine, water = _solutes(densities, ha_equivalent, tissue_hu)
+    return np.stack([iodine + tissues.baseline(tissue_hu), water])
+
+
+def _excess_mg_ml(densities: Densities) -> Floats:
+    return densities.soft_tissue - PURE_WATER * (1 - solute_volume(densities.ha, densities.iodine))
+
+
+def _solutes(densities: Densities, ha_equivalent: Pair, tissue_hu: Floats) -> tuple[Floats, Floats]:
+    return densities.iodine + ha_equivalent[0] * densities.ha, tissue_hu + ha_equivalent[1] * densities.ha

@@ -1,0 +1,22 @@
+"""bone-net: it finds the skeleton."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .inputs import BONE_OFFSETS_MM, bone_features
+from .layers import ConvUnit, pointwise_float32
+from .pyramid import Pyramid
+
+
+class BoneNet(Pyramid):
+    """In: both channels of five slices, at `COARSE_PIXEL_MM`. Out: the middle slice's log odds of bone."""
+
+    def __init__(self) -> None:
+        entry = ConvUnit(2 * len(BONE_OFFSETS_MM), 32, 4, stride=2)
+        super().__init__(entry, (32, 48, 64, 96), down=(1, 2, 3, 3), up=(2, 2, 2))
+        self.head = nn.Conv2d(32, 4, 1)
+        nn.init.xavier_normal_(self.head.weight, gain=0.1)
+
+    def forward(self, channels: Tensor) -> Tensor:
+        features = self.features(bone_features(channels.permute(0, 2, 3, 1).contiguous()).permute(0, 3, 1, 2))
+        return functional.pixel_shuffle(pointwise_float32(self.head, features), 2)

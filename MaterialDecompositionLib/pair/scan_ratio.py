@@ -1,0 +1,151 @@
+"""Lets a scan correct a calibration from physics, as far as its own iodine shows the scanner's ratio of slopes.
+
+Iodine is dissolved in water or in tissue, whose water equivalents are known. If the calibration's ratio is wrong, the
+water equivalent of every enhanced region leans away from those in proportion to its iodine. A phantom's rods show that
+clearly. A patient's vessels mostly do not, and then physics stands.
+"""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.arrays import Floats, Mask
+from ..core.filters import box_mean, dilate, local_minimum
+from ..physics.calibration import Calibration
+from ..physics.materials import IODINE_HU_AT_70_KEV
+
+_IODINE_MG_ML = (1.5, 50.0)
+_UNEVEN_HU, _UNEVEN_SHARE = 20.0, 0.1
+"""A region is uniform where its 70 keV image varies by less than the sum of these, and its noise, over 10 mm."""
+_FEWEST_PIXELS = 6
+_LARGEST_ERROR_HU = 10.0
+_LEVEL_RATIO, _LEVEL_HU = 1.3, 25.0
+"""Regions this much alike count once, since they are likely to be one vessel or one rod."""
+
+_LEAN_SD = 0.06
+"""How far real scanners lean, in HU per mg/mL, as a share of iodine's low slope."""
+_LEAN_STEPS = np.linspace(-2.5, 2.5, 101)
+_LEAST_ODDS = 50.0
+"""How much likelier the regions must be under a lean than under none."""
+_OTHER_MATERIAL = 0.15 / 300
+"""The chance that a region is neither solvent, spread over the HU in which it may then lie."""
+
+
+@dataclass(frozen=True)
+class _Solvent:
+    """Water equivalents in HU: the usual one, how a whole scan's differs, and how its regions differ."""
+
+    usual_hu: float
+    between_scans_hu: float
+    within_scan_hu: float
+    chance: float
+
+
+_ANY_SCAN = _Solvent(0, 4, 4, 0.3), _Solvent(46, 10, 11, 0.55)
+_SOLUTIONS_ALONE = _Solvent(0, 4, 2.5, 0.84), _Solvent(46, 10, 11, 0.01)
+"""Water and tissue, in any scan and in a phantom whose rods are all solutions, which must be a body of water."""
+_WATER_HU, _WATER_SHARE = 20.0, 0.5
+_BODY_HU = -200
+
+
+@dataclass(frozen=True)
+class ScanCorrection:
+    """The calibration that a scan leads to, and the record of it for the provenance."""
+
+    calibration: Calibration
+    record: dict[str, Any]
+
+
+def corrected_by_scan(calibration: Calibration, slices: Iterable[tuple[Floats, Mask]]) -> ScanCorrection | None:
+    """From some coarse slices' channels and skeletons. None if they do not show that the calibration is off."""
+    slices = list(slices)
+    levels = _levels([region for channels, skeleton in slices for region in _uniform_regions(channels, skeleton)])
+    if not len(levels):
+        return None
+    leans = _LEAN_STEPS * _LEAN_SD * calibration.iodine[0]
+    kinds = [_ANY_SCAN, _SOLUTIONS_ALONE] if _is_mostly_water([channels for channels, _ in slices]) else [_ANY_SCAN]
+    logs = np.array([_log_likelihood(levels, leans, *solvents) for solvents in kinds])
+    likelihood = np.exp(logs - logs.max()).sum(axis=(0, 2, 3))
+    prior = np.exp(-(_LEAN_STEPS**2) / 2)
+    posterior = likelihood * prior / prior.sum()
+    if posterior.sum() < _LEAST_ODDS * likelihood[len(leans) // 2]:
+        return None
+    corrected = _with_lean(calibration, float(np.average(leans, weights=posterior)))
+    record = {
+        "iodine_ratio_from_physics": round(calibration.iodine_ratio, 3),
+        "iodine_ratio_in_scan": round(corrected.iodine_ratio, 3),
+        "iodine_levels": len(levels),
+    }
+    return ScanCorrection(corrected, record)
+
+
+def _is_mostly_water(slices: list[Floats]) -> bool:
+    quiet = np.array([box_mean(water + IODINE_HU_AT_70_KEV * iodine, 3) for iodine, water in slices])
+    return bool(np.count_nonzero(np.abs(quiet) < _WATER_HU) > _WATER_SHARE * np.count_nonzero(quiet > _BODY_HU))
+
+
+def _uniform_regions(channels: Floats, skeleton: Mask) -> Floats:
+    """Each enhanced region's iodine equivalent, its water equivalent, and the standard error of that."""
+    iodine, water = channels
+    quiet = box_mean(water + IODINE_HU_AT_70_KEV * iodine, 3)
+    spread = -local_minimum(-quiet, 3) - local_minimum(quiet, 3)
+    from_noise = np.median(spread[quiet > _BODY_HU]) if (quiet > _BODY_HU).any() else 0
+    is_uniform = (spread < _UNEVEN_HU + from_noise + _UNEVEN_SHARE * quiet) & (box_mean(iodine, 5) > _IODINE_MG_ML[0])
+    labels, count = ndimage.label(is_uniform & (quiet > IODINE_HU_AT_70_KEV * _IODINE_MG_ML[0]) & ~dilate(skeleton, 5))
+    pixels, *sums = (
+        np.bincount(labels.ravel(), one.ravel(), count + 1)[1:]
+        for one in (np.ones_like(water), iodine, water, water**2)
+    )
+    iodine_mean, water_mean, water_square = np.divide(sums, pixels)
+    error = np.sqrt(np.maximum(water_square - water_mean**2, 0) / pixels)
+    kept = (
+        (pixels >= _FEWEST_PIXELS)
+        & (error < _LARGEST_ERROR_HU)
+        & (iodine_mean > _IODINE_MG_ML[0])
+        & (iodine_mean < _IODINE_MG_ML[1])
+    )
+    return np.column_stack([iodine_mean, water_mean, error])[kept]
+
+
+def _levels(regions: list[Floats]) -> Floats:
+    alike = defaultdict(list)
+    for region in regions:
+        alike[round(np.log(region[0]) / np.log(_LEVEL_RATIO)), round(region[1] / _LEVEL_HU)].append(region)
+    return np.array([np.median(group, axis=0) for group in alike.values()])
+
+
+def _log_likelihood(levels: Floats, leans: Floats, water: _Solvent, tissue: _Solvent) -> Floats:
+    """By lean, by what this scan's own water reads, and by what its tissue does."""
+    iodine, water_hu, error = levels.T
+    solvent_hu = (water_hu - leans[:, None] * iodine)[:, None]
+    steps = np.linspace(-2.5, 2.5, 11)
+
+    def density(solvent: _Solvent) -> Floats:
+        sd = np.hypot(solvent.within_scan_hu, error)
+        misses = (solvent_hu - solvent.usual_hu - solvent.between_scans_hu * steps[:, None]) / sd
+        return solvent.chance * np.exp(-(misses**2) / 2) / (sd * np.sqrt(2 * np.pi))
+
+    logs = np.log(density(water)[:, :, None] + density(tissue)[:, None] + _OTHER_MATERIAL).sum(axis=-1)
+    return logs - np.add.outer(steps**2, steps**2) / 2
+
+
+def _with_lean(calibration: Calibration, lean: float) -> Calibration:
+    """The ratio fixes one of the two slopes' degrees of freedom, and physics keeps the one that it knows better.
+
+    For monoenergetic images that is the low slope. At tube voltages, another filtration moves both slopes alike, so it
+    is their difference.
+    """
+    low, high = calibration.iodine
+    iodine = np.array(
+        [low + lean, high + lean] if calibration.depends_on_size else [low, low * (high + lean) / (low + lean)]
+    )
+    ha_iodine, ha_water = calibration.ha_equivalent
+    source = f"{calibration.source}, corrected by the scan's own iodine,"
+    return dataclasses.replace(
+        calibration, iodine=tuple(iodine), ha=tuple(ha_iodine * iodine + ha_water), source=source
+    )

@@ -1,0 +1,49 @@
+"""Showing, editing and replacing the result's bone mask."""
+
+import slicer
+
+from ..core.quantities import BONE
+from ..scene.bone import follow, use_segmentation
+from ..scene.result import Result
+from ..scene.volumes import Node
+from .section import Section
+
+
+class BoneSection(Section):
+    """Editing happens in the Segment Editor that the ROIs use."""
+
+    def connect(self) -> None:
+        ui = self.ui
+        ui.boneSelector.setMRMLScene(slicer.mrmlScene)
+        self.on(ui.boneSelector, "nodeActivated(vtkMRMLNode*)", self._on_segmentation)
+        self.on(ui.showBoneCheckBox, "toggled(bool)", self._on_show)
+        self.on(ui.editBoneButton, "toggled(bool)", self._on_edit)
+
+    def refresh(self) -> None:
+        ui, settings, result = self.ui, self.settings, self.settings.current_result
+        bone = result.bone if result else None
+        if bone is None or ui.editorSection.collapsed:
+            settings.editing_bone = ""
+        ui.boneSelector.enabled = result is not None and BONE in result.stored
+        ui.boneSelector.setCurrentNode(bone)
+        ui.showBoneCheckBox.enabled = ui.editBoneButton.enabled = bone is not None
+        ui.showBoneCheckBox.checked = bool(bone and bone.GetDisplayVisibility())
+        ui.editBoneButton.checked = bool(settings.editing_bone)
+        for one in Result.all():
+            follow(one)
+
+    def _on_segmentation(self, segmentation: Node | None) -> None:
+        result = self.settings.current_result
+        if result and segmentation:
+            use_segmentation(result, segmentation)
+
+    def _on_show(self, shown: bool) -> None:
+        result = self.settings.current_result
+        if result and result.bone:
+            result.bone.SetDisplayVisibility(shown)
+
+    def _on_edit(self, editing: bool) -> None:
+        self.settings.editing_bone = "yes" if editing else ""
+        self.ui.editorSection.collapsed = not editing
+        if editing:
+            self._on_show(True)

@@ -1,0 +1,18 @@
+"""Finds the air around the body, which needs no solving."""
+
+import numpy as np
+
+from ..core.arrays import Floats, Mask
+from ..core.filters import block_mean, dilate
+
+BLOCK_PX = 16
+_EMPTY_HU = -950
+
+
+def occupied(water_equivalent: Floats) -> Mask:
+    """The whole blocks of `BLOCK_PX` that hold more than air, or lie next to more."""
+    height, width = water_equivalent.shape
+    padded = np.pad(water_equivalent, ((0, -height % BLOCK_PX), (0, -width % BLOCK_PX)), mode="edge")
+    matter = dilate(block_mean(padded, 4) > _EMPTY_HU, 3)
+    blocks = block_mean(matter.astype(np.float32), BLOCK_PX // 4) > 0
+    return blocks.repeat(BLOCK_PX, axis=0).repeat(BLOCK_PX, axis=1)[:height, :width]

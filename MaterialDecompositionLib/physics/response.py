@@ -1,0 +1,38 @@
+"""A scanner whose CT numbers bend away from the straight line of its calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.arrays import Floats
+from .calibration import Calibration
+
+
+@dataclass(frozen=True)
+class Response:
+    """For each image, ascending CT numbers as the scanner gives them, and as the calibration expects them."""
+
+    scanned_hu: Sequence[Sequence[float]]
+    straight_hu: Sequence[Sequence[float]]
+    calibration: Calibration
+    """The one that holds once the CT numbers are straight."""
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """The inverse of `to_dict`."""
+        return cls(stored["scanned_hu"], stored["straight_hu"], Calibration.from_dict(stored["calibration"]))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As weights and results store it."""
+        return {
+            "scanned_hu": self.scanned_hu,
+            "straight_hu": self.straight_hu,
+            "calibration": self.calibration.to_dict(),
+        }
+
+    def straightened(self, pair_hu: Floats) -> Floats:
+        """The pair, along the first axis, as it would be without the bend."""
+        curves = zip(pair_hu, self.scanned_hu, self.straight_hu, strict=True)
+        return np.stack([np.interp(*curve) for curve in curves], dtype=np.float32)

@@ -1,0 +1,106 @@
+"""The calibration follows the body: its size in each axial plane, its beam hardening, and its own iodine."""
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from MaterialDecompositionLib import Calibration, decompose
+from MaterialDecompositionLib.core.grid import voxels
+from MaterialDecompositionLib.pair.scan_ratio import corrected_by_scan
+from MaterialDecompositionLib.research.evaluation.trial import Trial
+from MaterialDecompositionLib.simulation.phantom import mixture
+from MaterialDecompositionLib.simulation.phantoms import WATER, rods_phantom
+from Testing.support.painted import as_volume, disc
+
+TUBES, KEV = ("90kV", "Sn150kV"), ("70keV", "150keV")
+
+
+def neck_above_shoulders():
+    """Cylinders of 120 and 330 mm with 8 mg/mL in their middle, each painted with the slopes of its own size."""
+    parts = []
+    for diameter_mm in (330, 120):
+        slopes = np.reshape(Calibration.for_energies(*TUBES, diameter_mm=diameter_mm).iodine, (2, 1, 1, 1))
+        hu = np.where(disc((64, 64), diameter_mm / 6, (128, 128)), 8 * slopes * disc((64, 64), 4, (128, 128)), -1000)
+        parts.append(hu.repeat(40, axis=1))
+    return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+@pytest.mark.parametrize("method", ["ls-md", "context-net"])
+@pytest.mark.parametrize("plane", ["axial", "coronal", "sagittal"])
+def test_a_neck_reads_like_the_shoulders_however_the_volume_is_sliced(method, plane):
+    thinning = {"axial": np.s_[::2], "coronal": np.s_[:, ::2], "sagittal": np.s_[:, :, ::2]}[plane]
+    spacing = {"axial": (3, 3, 6), "coronal": (3, 6, 3), "sagittal": (6, 3, 3)}[plane]
+    pair = [as_volume(np.ascontiguousarray(hu[thinning]), spacing, (0, 0, 0)) for hu in neck_above_shoulders()]
+    maps = decompose(*pair, method=method, energies=TUBES)
+    readings = [maps.iodine[maps.iodine.TransformPhysicalPointToIndex((192, 192, z))] for z in (60, 180)]
+    assert readings == pytest.approx([8, 8], rel=0.03)
+    assert maps.provenance["body_diameters_mm"] == pytest.approx([120, 330], rel=0.02)
+
+
+def test_hardening_is_removed_only_as_far_as_the_scan_shows_it():
+    rods = [(f"iodine {amount}", mixture(WATER, iodine=amount)) for amount in (5, 30, 10, 25, 20)]
+    hardened, straight = (
+        Trial.of(rods_phantom(rods), scanner, size=256) for scanner in ("dual-source", "monoenergetic")
+    )
+    iodine, water = Calibration.for_energies("50keV", "100keV").equivalents(
+        np.array([voxels(one) for one in straight.images])
+    )
+    slopes = Calibration.for_energies(*TUBES, diameter_mm=330).iodine
+    pair = [sitk.GetImageFromArray(water + slope * iodine) for slope in slopes]
+    for image in pair:
+        image.CopyInformation(hardened.images[0])
+    corrected_by_its_scanner = decompose(*pair, energies=TUBES)
+    assert hardened.maps("context-net").provenance["hardening_removed"] > 0.7
+    assert corrected_by_its_scanner.provenance["hardening_removed"] < 0.15
+    for volume in (hardened.volume("context-net"), voxels(corrected_by_its_scanner.iodine)):
+        assert [hardened.within(name, volume).mean() for name, _ in rods] == pytest.approx(
+            [5, 30, 10, 25, 20], rel=0.035
+        )
+
+
+def scan_of(regions, *, background_hu, lean=0.0):
+    """Coarse channels with a disc for each (iodine, water equivalent)."""
+    channels = np.random.default_rng(0).normal(0, 1, (2, 150, 150)) * [[[0.15]], [[4]]] + [[[0]], [[background_hu]]]
+    for number, (iodine, water_hu) in enumerate(regions):
+        inside = disc((25 + 33 * (number % 4), 25 + 33 * (number // 4)), 8, (150, 150))
+        channels[:, inside] += [[iodine], [water_hu + lean * iodine - background_hu]]
+    return [(channels.astype(np.float32), np.zeros((150, 150), bool))]
+
+
+PHYSICS = Calibration.for_energies(*KEV)
+RODS = [(iodine, 0) for iodine in (2, 2.5, 5, 7.5, 10, 15, 20)]
+ORGANS = [(2.5, 55), (3.5, 50), (5, 35), (7, 33), (4.5, 48)]
+
+
+@pytest.mark.parametrize("lean", [-1.5, 1.7])
+def test_rods_show_a_scanners_own_ratio(lean):
+    corrected = corrected_by_scan(PHYSICS, scan_of(RODS, background_hu=0, lean=lean)).calibration
+    iodine_hu = np.add(PHYSICS.iodine, lean)
+    assert corrected.iodine_ratio == pytest.approx(iodine_hu[0] / iodine_hu[1], rel=0.03)
+    assert corrected.iodine[0] == PHYSICS.iodine[0]
+
+
+@pytest.mark.parametrize("energies", [KEV, ("40keV", "140keV"), TUBES])
+@pytest.mark.parametrize(
+    ("regions", "background_hu"),
+    [
+        (RODS, 0),
+        ([*RODS, (2.3, 50), (4.3, 50), (6.5, 100), (13, 200)], 0),
+        ([*ORGANS, (12, 48), (18, 48)], 40),
+        ([*ORGANS, (9, 25), (12, 25), (16, 25)], 40),
+        ([*ORGANS, (12, 68), (16, 68)], 40),
+        ([*ORGANS, (9, 4), (11, 4), (25, 12), (35, 15)], 40),
+        ([(2, 14), (3, 35), (6, 48), (12, 50)], -45),
+    ],
+    ids=[
+        "rods",
+        "rods with blood and HA",
+        "arterial",
+        "anaemia",
+        "polycythaemia",
+        "bowel contrast and urine",
+        "fatty liver",
+    ],
+)
+def test_what_only_looks_like_a_wrong_ratio_changes_nothing(regions, background_hu, energies):
+    assert corrected_by_scan(Calibration.for_energies(*energies), scan_of(regions, background_hu=background_hu)) is None

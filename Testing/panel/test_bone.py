@@ -1,0 +1,113 @@
+import json
+
+import numpy as np
+import pytest
+import slicer
+
+from MaterialDecompositionLib.networks.inference import Network
+from MaterialDecompositionLib.scene.segments import labelmap_from
+from MaterialDecompositionLib.scene.volumes import ijk_to_ras
+from Testing.support.nodes import load, ras, rows_of, segment, translation
+from Testing.support.painted import CALIBRATION, IODINE_AT, WATER_AT, disc, painted_hu
+from Testing.support.paths import STORED
+
+array = slicer.util.arrayFromVolume
+ROD = disc(IODINE_AT, 9)
+
+
+@pytest.fixture
+def a_reader(a_user):
+    load(painted_hu(iodine=1, noise_hu=5))
+    a_user.wait()
+    a_user.click("decomposeButton")
+    a_user.draw("circleButton", ras(IODINE_AT, 2))
+    return a_user
+
+
+def paint_bone(result, mask):
+    stroke = labelmap_from(mask[None], np.array([0, 0, 2]), ijk_to_ras(result.iodine))
+    segment_id = result.bone.GetSegmentation().GetNthSegmentID(0)
+    slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(stroke, result.bone, segment_id)
+
+
+def reading(user):
+    user.wait()
+    return float(user.table()[0]["Mean"])
+
+
+def test_the_mask_is_an_outline_of_its_own_and_no_roi(a_reader):
+    bone = a_reader.result.bone
+    assert (bone.GetDisplayVisibility(), bone.GetDisplayNode().GetOpacity2DFill()) == (1, 0)
+    assert [row["Segment"] for row in a_reader.table()] == ["Circle 1"]
+    a_reader.click("showBoneCheckBox")
+    assert not bone.GetDisplayVisibility()
+
+
+def test_editing_the_mask_changes_every_map_with_no_network_run(a_reader, monkeypatch):
+    result = a_reader.result
+    vnc = a_reader.logic.virtual_non_contrast(result)
+    monkeypatch.setattr(Network, "__call__", None)
+    a_reader.click("editBoneButton")
+    assert a_reader["segmentEditor"].segmentationNode() is result.bone
+    paint_bone(result, ROD)
+    assert reading(a_reader) == pytest.approx(0, abs=0.05)
+    assert a_reader["warningLabel"].text() == (
+        "⚠ Circle 1: in bone, two readings are possible: 3.0 mg/mL of iodine if it enhances, or 0.0 if it is calcium."
+    )
+    assert array(result.iodine)[3][IODINE_AT[::-1]] == pytest.approx(4, abs=0.2)
+    assert array(vnc)[2][disc(IODINE_AT, 4)].mean() > 40
+    assert result.provenance["bone"] == "given by the user"
+
+    paint_bone(result, disc(WATER_AT, 2))
+    assert (reading(a_reader), a_reader["warningLabel"].text()) == (pytest.approx(3, abs=0.2), "")
+    a_reader.click("editBoneButton")
+    a_reader.open("editorSection")
+    assert a_reader["segmentEditor"].segmentationNode() is a_reader.panel.settings.segmentation
+
+
+def test_another_segmentation_takes_its_place_and_is_followed_in_a_reopened_scene(a_reader, tmp_path):
+    segment(a_reader.result.low, {"spine": ROD}).SetName("Atlas")
+    a_reader.wait()
+    a_reader.choose("boneSelector", "Atlas")
+    assert reading(a_reader) == pytest.approx(0, abs=0.05)
+    assert slicer.mrmlScene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    slicer.mrmlScene.Clear()
+    a_reader.wait()
+    assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
+    assert reading(a_reader) == pytest.approx(0, abs=0.05)
+    a_reader.result.bone.SetAndObserveTransformNodeID(translation(0, 0, 9).GetID())
+    assert reading(a_reader) == pytest.approx(3, abs=0.2)
+
+
+def test_the_console_needs_no_panel_and_no_inputs_to_follow_an_edit(a_logic, tmp_path):
+    low, high = load(painted_hu(iodine=1))
+    nodes = a_logic.decompose(low, high, bone=segment(low, {"spine": ROD}))
+    assert array(nodes.iodine)[2][IODINE_AT[::-1]] == 0
+    for node in (low, high):
+        slicer.mrmlScene.RemoveNode(node)
+    paint_bone(nodes, disc(WATER_AT, 2))
+    assert array(nodes.iodine)[2][IODINE_AT[::-1]] == pytest.approx(3, abs=0.2)
+    a_logic.export(nodes, tmp_path, format="nrrd")
+    assert json.loads((tmp_path / "provenance.json").read_bytes())["bone"] == "given by the user"
+
+
+def test_a_segment_that_lies_mostly_outside_the_scan_says_so(a_logic):
+    nodes = a_logic.decompose(*load(), method="ls-md")
+    rois = segment(nodes.low, {"rod": disc(IODINE_AT, 3)})
+    rois.SetAndObserveTransformNodeID(translation(0, 0, 9).GetID())
+    assert rows_of(a_logic.statistics(nodes, rois))[0]["Warning"] == "75% of it lies outside the scan"
+
+
+def test_a_scene_of_release_0_2_0_opens_whole_and_says_to_decompose_again(a_user):
+    assert slicer.mrmlScene.ReadFromMRB(str(STORED / "scene-0.2.0.mrb"), True)
+    assert reading(a_user) == pytest.approx(10, abs=0.3)
+    assert "decompose it again" in a_user["resultLabel"].text()
+    assert "decompose it again" in a_user["warningLabel"].text()
+    assert {one.quantity.label for one, _ in a_user.result.derived} == {"Virtual non-contrast", "Monoenergetic 55 keV"}
+    assert a_user.result.iodine_uncertainty
+    a_user["kevSlider"].setValue(50)
+    a_user.wait()
+    image = array(a_user.result.record.GetNodeReference("monoenergetic"))
+    assert image[4][disc(IODINE_AT, 3)].mean() == pytest.approx(10 * CALIBRATION.iodine[0], rel=0.02)
+    a_user.click("decomposeButton")
+    assert "decompose it again" not in a_user["resultLabel"].text() + a_user["warningLabel"].text()
