@@ -87,16 +87,23 @@ class MaterialDecompositionLogic(ScriptedLoadableModuleLogic):
         use_segmentation(nodes, segmentation)
 
     def statistics(
-        self, nodes: "Result", segmentation: Any, *, reference: str | None = None, maps: Sequence[str] = ()
+        self,
+        nodes: "Result",
+        segmentation: Any,
+        *,
+        reference: str | None = None,
+        maps: Sequence[str] = (),
+        **parameters: float,
     ) -> Any:
         """A new table node with a row for each segment.
 
         `reference` names the segment that iodine is divided by, and `maps` any maps beyond the standard ones.
+        `parameters` are theirs; for the extracellular volume, the reference stands for the blood.
         """
         from MaterialDecompositionLib.scene.statistics import Measurer, table_node
 
         return table_node(
-            Measurer().rows([nodes], segmentation, reference, maps), f"{nodes.record.GetName()} statistics"
+            Measurer().rows([nodes], segmentation, reference, maps, parameters), f"{nodes.record.GetName()} statistics"
         )
 
     def derived(self, nodes: "Result", name: str, **parameters: float) -> Any:

@@ -2,22 +2,32 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from ..core.atomic import new_entries
-from ..core.errors import Advice, UnknownEnergiesError, UnlabelledSeriesError, UnpairedError, Wording, explain
+from ..core.errors import (
+    Advice,
+    DecompositionError,
+    UnknownEnergiesError,
+    UnlabelledSeriesError,
+    UnpairedError,
+    Wording,
+    explain,
+)
 from ..core.version import VERSION
 from ..decomposition.job import decompose
+from ..decomposition.result import Maps
 from ..export.formats import require_format
 from ..export.record import is_whole, own_entries
-from ..maps.table import requests
-from ..measuring.figures import Row, figures_of
+from ..maps.table import ALL, requests, row_named
+from ..measuring.figures import NORMALISED, Row, figures_of, normalised, with_blood
 from ..methods.loading import load_method
+from ..methods.table import Method
 from ..physics.calibration import Calibration
-from ..reading.regions import read_regions
+from ..reading.regions import Region, read_regions
 from .case_record import CASE_FILE, CaseRecord, OutdatedError, saved_calibration
 from .cases import Case, PathText, as_given, cases_from
 from .fingerprint import Fingerprint
@@ -57,13 +67,16 @@ def batch(
     weights: PathText | None = None,
     format: str = "nrrd",
     maps: Iterable[str] = (),
+    reference: str | None = None,
+    haematocrit: Mapping[str, float] | None = None,
     progress: Callable[[Outcome, int, int], None] = print_progress,
 ) -> list[Outcome]:
     """Decompose each study into `out`/its name, and table every case in `out`/results.csv.
 
     A failed case is reported and tried again by the next run. `segmentations` is a folder with
     a NAME.seg.nrrd for some or all of the studies. `maps` names those to write and table beyond the standard ones.
-    The other options are those of `decompose`.
+    `reference` names the segment that iodine is divided by. For the map "ecv" it is the blood, and `haematocrit`
+    holds each case's by its name. The other options are those of `decompose`.
     """
     cases, folder = cases_from(studies, segmentations), as_given(out)
     require_format(format)
@@ -81,7 +94,8 @@ def batch(
         "calibration": calibration.to_dict() if calibration else None,
         "weights": loaded.weights.fingerprint if loaded.weights else None,
         "format": format,
-        "maps": [one.quantity.file_stem for one in requests(loaded.method, maps) if not one.row.is_standard] or None,
+        "maps": _checked_names(maps, loaded.method) or None,
+        "reference": reference,
         "version": VERSION,
     }
     table = Table(folder)
@@ -89,11 +103,19 @@ def batch(
     outcomes = []
     try:
         for case in cases:
-            outcomes.append(_attempt(case, table, options, settings))
+            outcomes.append(
+                _attempt(case, table, options, settings | {"haematocrit": (haematocrit or {}).get(case.name)})
+            )
             progress(outcomes[-1], len(outcomes), len(cases))
     finally:
         table.write()
     return outcomes
+
+
+def _checked_names(maps: Iterable[str], method: Method) -> list[str]:
+    names = [maps] if isinstance(maps, str) else list(maps)
+    requests(method, [name for name in names if name == ALL or None not in row_named(name).parameters.values()])
+    return names
 
 
 def _attempt(case: Case, table: Table, options: dict[str, Any], settings: dict[str, Any]) -> Outcome:
@@ -126,18 +148,35 @@ def _decompose(case: Case, draft: Path, options: dict[str, Any], settings: dict[
     # Taken first, so that an input that changes during the run does not pass for the one that was read.
     fingerprint = Fingerprint.of(case, out)
     maps = decompose(as_given(case.low), as_given(case.high) if case.high else None, **options)
-    regions = read_regions(as_given(case.segmentation), maps.pair.grid) if case.segmentation else []
-    figures = [figures_of(region, maps.with_standard_maps(), settings["maps"] or ()) for region in regions]
-    maps.save(draft, format=settings["format"], maps=settings["maps"] or ())
+    regions = read_regions(as_given(case.segmentation), maps.measurement.grid) if case.segmentation else []
+    rows, parameters = _measure(maps, regions, settings)
+    maps.save(draft, format=settings["format"], maps=settings["maps"] or (), **parameters)
     made_by: Row = {
         "Calibration": maps.calibration.describe(),
         "Weights": maps.provenance["weights"],
         "Software": maps.provenance["software"],
     }
-    rows = [one.row() for one in figures] or [{"Method": maps.provenance["method"]}]
+    rows = rows or [{"Method": maps.provenance["method"]}]
+    assert maps.pair is not None
     is_given = options["calibration"] or (options["weights"] and options["weights"].calibration)
     saved = None if is_given else saved_calibration(maps.pair.low.header, maps.calibration)
     CaseRecord.of(settings, fingerprint, saved, [row | made_by for row in rows]).save(draft)
+
+
+def _measure(maps: Maps, regions: list[Region], settings: dict[str, Any]) -> tuple[list[Row], dict[str, Any]]:
+    """The regions' rows, and the maps' parameters."""
+    parameters = {} if settings["haematocrit"] is None else {"haematocrit": settings["haematocrit"]}
+    if not regions:
+        return [], parameters
+    measurement, reference = maps.with_standard_maps(), None
+    if name := settings["reference"]:
+        named = [region for region in regions if region.name == name]
+        if len(named) != 1:
+            raise DecompositionError(f"{len(named)} segments are named {name!r}, and the reference must be one.")
+        reference = figures_of(named[0], measurement)
+    parameters = with_blood(parameters, reference)
+    figures = [figures_of(region, measurement, settings["maps"] or (), parameters) for region in regions]
+    return [one.row() | ({NORMALISED: normalised(one, reference)} if reference else {}) for one in figures], parameters
 
 
 def _put_in_place(draft: Path, result: Path) -> None:

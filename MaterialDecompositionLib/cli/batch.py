@@ -16,6 +16,17 @@ def add_options(parser: ArgumentParser) -> None:
         "--segmentations", type=Path, metavar="DIR", help="holds STUDY.seg.nrrd for some or all studies"
     )
     add_decomposition(parser)
+    parser.add_argument(
+        "--reference", metavar="SEGMENT", help="iodine is also given as a share of this one's; for ecv, it is the blood"
+    )
+    parser.add_argument(
+        "--haematocrit", type=haematocrits, metavar="STUDY=FRACTION,...", help="each study's, for the map ecv"
+    )
+
+
+def haematocrits(text: str) -> dict[str, float]:
+    """From "a=0.42,b=0.38"."""
+    return {name.strip(): float(value) for name, _, value in (part.rpartition("=") for part in text.split(","))}
 
 
 def run(options: Namespace) -> None:

@@ -20,6 +20,8 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--bone", type=Path, metavar="FILE", help="a label map, in place of the bone mask that is found"
     )
+    parser.add_argument("--blood-iodine", type=float, metavar="MG_ML", help="for the map ecv")
+    parser.add_argument("--haematocrit", type=float, metavar="FRACTION", help="for the map ecv, like 0.42")
     parser.add_argument("--vnc", action="store_true", help="also write a virtual non-contrast image")
     parser.add_argument("--kev", type=float, action="append", default=[], help="also write this monoenergetic image")
 
@@ -33,7 +35,7 @@ def run(options: Namespace) -> None:
     from ..decomposition.job import Job
     from ..decomposition.result import named
     from ..export.files import require_source, require_writable
-    from ..maps.table import ALL, request, requests
+    from ..maps.table import ALL, requests, row_named
     from ..motion.alignment import describe_alignment
     from ..reading.dicom.study import Study
 
@@ -41,7 +43,7 @@ def run(options: Namespace) -> None:
     require_writable(options.out, overwrite=options.overwrite, inputs=paths)
     names = named(options.maps, vnc=options.vnc, kev=options.kev)
     for name in set(names) - {ALL}:
-        request(name)
+        row_named(name)
     if options.series and options.high:
         raise DecompositionError("--series picks from a study folder, so give that alone.")
     low, high = Study.scan(options.low).pick(*options.series) if options.series else (options.low, options.high)
@@ -55,11 +57,13 @@ def run(options: Namespace) -> None:
         bone=options.bone,
         same_object=options.same_object,
     )
-    written = [one.quantity.file_stem for one in requests(job.loaded.method, names)]
+    given = {"blood_iodine": options.blood_iodine, "haematocrit": options.haematocrit}
+    parameters = {name: value for name, value in given.items() if value is not None}
+    written = [one.quantity.file_stem for one in requests(job.loaded.method, names, parameters)]
     require_source(options.format, job.pair.low.series)
     require_writable(options.out, overwrite=options.overwrite, inputs=job.pair.files)
     maps = job.run(slice_progress)
-    maps.save(options.out, format=options.format, maps=names, overwrite=options.overwrite)
+    maps.save(options.out, format=options.format, maps=names, overwrite=options.overwrite, **parameters)
     print(f"Method: {job.loaded.method.label}\nCalibration: {maps.calibration.describe()}")
     if note := describe_alignment(job.pair.alignment.record):
         print(note)

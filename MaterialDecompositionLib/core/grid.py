@@ -79,8 +79,8 @@ class Grid:
         return not np.allclose(direction.T @ direction, np.eye(3), atol=1e-4)
 
     def blank_image(self, dtype: str) -> sitk.Image:
-        """Zeros, as "float32" or "uint8"."""
-        return self.new_image({"float32": sitk.sitkFloat32, "uint8": sitk.sitkUInt8}[dtype])
+        """Zeros, as "float32", "int16" or "uint8"."""
+        return self.new_image({"float32": sitk.sitkFloat32, "int16": sitk.sitkInt16, "uint8": sitk.sitkUInt8}[dtype])
 
     def new_image(self, pixel_type: int) -> sitk.Image:
         return self.place(sitk.Image(self.size, pixel_type))

@@ -1,12 +1,12 @@
-"""Fits the chosen calibration to one scan, and records how, so that a stored result can read the scan the same way."""
+"""Fits the chosen calibration to one scan, and records how."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from ..core.arrays import Floats, Mask
 from ..core.grid import probe_indices
 from ..core.parallel import in_parallel
 from ..maps.bone import log_odds_of_bone
-from ..maps.scan import CalibratedScan
 from ..methods.loading import LoadedMethod
 from ..networks.inputs import BONE_OFFSETS_MM
 from ..pair.calibrated import CalibratedPair
@@ -15,7 +15,18 @@ from ..pair.hardening import Hardening
 from ..pair.prepared import PreparedPair
 from ..pair.scan_ratio import corrected_by_scan
 from ..physics.calibration import Calibration
-from ..physics.response import Response
+
+
+@dataclass(frozen=True)
+class CalibratedScan:
+    """Without `hardening`, the channels stay as the calibration gives them."""
+
+    pair: CalibratedPair
+    hardening: Hardening | None
+
+    def without_hardening(self, channels: Floats, index: int) -> Floats:
+        """Of a slice, at any resolution."""
+        return self.hardening.removed_from(channels, index) if self.hardening else channels
 
 
 def calibrated(
@@ -51,17 +62,7 @@ def calibrated(
         "body_diameters_mm": sizes and [round(float(end(sizes.diameters_mm))) for end in (min, max)],
         "hardening_removed": hardening and hardening.share,
         "scan_correction": correction and correction.record,
-        "response": response and response.to_dict(),
     }
-
-
-def as_recorded(pair: PreparedPair, provenance: dict[str, Any]) -> CalibratedScan:
-    """The scan as it was calibrated for a stored result."""
-    sizes = pair.sizes if provenance.get("body_diameters_mm") else None
-    response = Response.from_dict(provenance["response"]) if provenance.get("response") else None
-    channels = CalibratedPair(pair, Calibration.from_dict(provenance["calibration"]), sizes, response)
-    share = provenance.get("hardening_removed")
-    return CalibratedScan(channels, Hardening(channels, share) if share else None)
 
 
 def _probe(scan: CalibratedScan, index: int) -> tuple[Floats, Mask]:

@@ -15,22 +15,25 @@ from ..core.limits import require_room
 from ..core.parallel import in_parallel
 from ..core.quantities import (
     BONE,
+    CODED_DETAIL,
+    CODED_IODINE,
+    CODED_WATER,
     FLAGS,
     HA,
     IODINE,
-    IODINE_EQUIVALENT,
     NOISE,
     SOFT_TISSUE,
     VALID,
-    WATER_EQUIVALENT,
     Quantity,
 )
 from ..core.version import VERSION
 from ..maps import bone as bone_mask
-from ..maps.measured import encode_noise
-from ..maps.surroundings import flags_of
+from ..maps.coding import encode
+from ..maps.surroundings import Flag, flags_of
+from ..methods.channels import channels_of
 from ..methods.loading import load_method
 from ..methods.slices import Channels, Densities, ScannedSlice
+from ..networks.inputs import quiet_weight
 from ..networks.stored import Weights
 from ..pair.calibrating import check_choice, for_body
 from ..pair.checks import require_plausible
@@ -40,8 +43,8 @@ from ..reading.scan import Source
 from .calibrating import calibrated
 from .measurement import Measurement, Outputs, stored_by
 from .result import BoneSource, Maps, Progress
+from .stored import RESULT_VERSION
 
-RESULT_VERSION = 2
 _NETWORK_SLICES = 2
 """Torch has threads of its own. A second slice at a time fills the gaps that NumPy's share of the work leaves."""
 
@@ -79,6 +82,7 @@ class Job:
             self.pair, calibration or chosen, self.loaded, is_given=calibration is not None
         )
         self.calibration = self.scan.pair.calibration
+        self._bone = bone_mask.BoneFinder(self.scan.pair)
 
     @property
     def stored(self) -> tuple[Quantity, ...]:
@@ -102,8 +106,7 @@ class Job:
 
     def measurement(self, volumes: Mapping[Quantity, Array]) -> Measurement:
         """Of arrays on the low image's grid, one for each of `stored`."""
-        scan = self.scan
-        return Measurement(self.loaded.method, self.calibration, self.pair.grid, volumes, lambda: scan)
+        return Measurement(self.loaded.method, self.calibration, self.pair.grid, volumes)
 
     def run(self, progress: Progress = lambda done, total: None) -> Maps:
         """Measure every slice. `progress` gets the number of slices that are done, and of all."""
@@ -112,7 +115,7 @@ class Job:
         measurement = self.measurement({quantity: voxels(image, writable=True) for quantity, image in images.items()})
         for done, _ in enumerate(self.fill(measurement), 1):
             progress(done, self.pair.layout.count)
-        return Maps(self.pair, measurement, self.provenance, images)
+        return Maps(measurement, self.provenance, images, self.pair)
 
     def fill(
         self, measurement: Measurement, maps: Outputs = (), order: Iterable[int] | None = None
@@ -145,20 +148,34 @@ class Job:
         )
 
     def _measure(self, index: int) -> dict[Quantity, Array]:
-        solved = self.loaded.solve(self.scanned_slice(index))
+        scanned, method = self.scanned_slice(index), self.loaded.method
+        solved = self.loaded.solve(scanned)
+        results = (
+            [solved.equivalents] if isinstance(solved, Channels) else [solved.ha, solved.iodine, solved.soft_tissue]
+        )
+        if not all(np.isfinite(values.sum()) for values in results):
+            raise DecompositionError(f"{method.label} gave values that are not finite on slice {index}.")
         stored = self._of_channels(solved, index) if isinstance(solved, Channels) else self._of_densities(solved, index)
-        if not all(np.isfinite(values.sum()) for values in stored.values() if values.dtype.kind == "f"):
-            raise DecompositionError(f"{self.loaded.method.label} gave values that are not finite on slice {index}.")
+        if not method.keeps_noise:
+            channels = (
+                solved.equivalents
+                if isinstance(solved, Channels)
+                else channels_of(solved, method, scanned.ha_equivalent)
+            )
+            iodine, water = scanned.equivalents - channels
+            stored[CODED_DETAIL] = encode(water + quiet_weight(scanned.noise) * iodine, CODED_DETAIL)
         if self._given_bone is not None:
             stored[BONE] = self.pair.layout.slices(voxels(self._given_bone))[index]
-        elif BONE in self.stored:
-            stored[BONE] = self.scan.bone.mask(index)
+        elif method.only_measures:
+            stored[BONE] = self._bone.mask(index)
         return stored
 
     def _of_channels(self, channels: Channels, index: int) -> dict[Quantity, Array]:
         iodine, water = self.scan.without_hardening(channels.equivalents, index)
-        noise, flags = encode_noise(channels.iodine_sd), flags_of(self.scan.pair, index)
-        return {IODINE_EQUIVALENT: iodine, WATER_EQUIVALENT: water, NOISE: noise, FLAGS: flags}
+        flags, moved = flags_of(self.scan.pair, index), self.pair.moved(index)
+        values = {CODED_IODINE: iodine, CODED_WATER: water, NOISE: channels.iodine_sd}
+        coded = {quantity: encode(one, quantity) for quantity, one in values.items()}
+        return coded | {FLAGS: flags if moved is None else flags | moved * np.uint8(Flag.MOVED)}
 
     def _of_densities(self, densities: Densities, index: int) -> dict[Quantity, Array]:
         stored = {HA: densities.ha, IODINE: densities.iodine, SOFT_TISSUE: densities.soft_tissue}

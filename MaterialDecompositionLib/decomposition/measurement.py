@@ -1,7 +1,6 @@
-"""What a method measured, from which any map follows slice by slice, with no network run again."""
+"""What a method measured, from which any map follows slice by slice, with neither the inputs nor the method."""
 
-import threading
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,20 +12,22 @@ from ..core.grid import Grid
 from ..core.parallel import in_parallel
 from ..core.quantities import (
     BONE,
+    CODED_DETAIL,
+    CODED_IODINE,
+    CODED_WATER,
     FLAGS,
     HA,
     IODINE,
-    IODINE_EQUIVALENT,
     NOISE,
     SOFT_TISSUE,
     VALID,
-    WATER_EQUIVALENT,
     Quantity,
 )
+from ..maps.bone import BoneFinder
 from ..maps.measured import MeasuredSlice
-from ..maps.scan import CalibratedScan
 from ..maps.table import Request, require_offered
 from ..methods.table import Method
+from ..pair.channel_volume import ChannelSlice, ChannelVolume
 from ..pair.layout import Layout
 from ..physics.calibration import Calibration
 from ..reading.regions import Region
@@ -38,21 +39,8 @@ Outputs = Sequence[tuple[Request, Array]]
 def stored_by(method: Method) -> tuple[Quantity, ...]:
     """The volumes that this method's measurement consists of."""
     if method.only_measures:
-        return IODINE_EQUIVALENT, WATER_EQUIVALENT, NOISE, FLAGS, BONE
-    return HA, IODINE, SOFT_TISSUE, VALID
-
-
-def once(make: Callable[[], CalibratedScan]) -> Callable[[], CalibratedScan]:
-    """Put off reading a scan again until a map needs it, and then do so for all threads together."""
-    lock, made = threading.Lock(), list[CalibratedScan]()
-
-    def get() -> CalibratedScan:
-        with lock:
-            if not made:
-                made.append(make())
-        return made[0]
-
-    return get
+        return CODED_IODINE, CODED_WATER, CODED_DETAIL, NOISE, FLAGS, BONE
+    return HA, IODINE, SOFT_TISSUE, VALID, *([] if method.keeps_noise else [CODED_DETAIL])
 
 
 @dataclass(frozen=True)
@@ -63,7 +51,6 @@ class Measurement:
     calibration: Calibration
     grid: Grid
     volumes: Mapping[Quantity, Array]
-    scan: Callable[[], CalibratedScan]
 
     @cached_property
     def layout(self) -> Layout:
@@ -73,7 +60,7 @@ class Measurement:
     @property
     def has_channels(self) -> bool:
         """Whether the two channels were stored, rather than the three densities."""
-        return IODINE_EQUIVALENT in self.volumes
+        return CODED_IODINE in self.volumes
 
     @property
     def is_outdated(self) -> bool:
@@ -87,7 +74,7 @@ class Measurement:
     def slice(self, index: int) -> MeasuredSlice:
         """What the maps of one of the layout's slices are computed from."""
         stored = {quantity: self.layout.slices(volume)[index] for quantity, volume in self.volumes.items()}
-        return MeasuredSlice(index, stored, self.method, self.calibration, self.scan)
+        return MeasuredSlice(index, stored, self.method, self.calibration, self._channels, self._bone)
 
     def fill_slice(self, outputs: Outputs, index: int) -> int:
         """Compute these maps for one slice, and return its index."""
@@ -119,6 +106,18 @@ class Measurement:
             list(self.fill(missing, range(min(ends), max(ends) + 1)))
         volumes = {**self.volumes, **{one.quantity: array for one, array in missing}}
         return [region.values(volumes[one.quantity]) for one in asked]
+
+    @cached_property
+    def _channels(self) -> ChannelVolume:
+        def read(index: int) -> ChannelSlice:
+            measured = self.slice(index)
+            return ChannelSlice(measured.channels, measured.lacking)
+
+        return ChannelVolume(self.layout, read)
+
+    @cached_property
+    def _bone(self) -> BoneFinder:
+        return BoneFinder(self._channels)
 
     def _computed(self, asked: Request, measured: MeasuredSlice) -> Array:
         values = asked.row.compute(measured, **asked.parameters)

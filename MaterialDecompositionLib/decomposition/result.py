@@ -9,22 +9,29 @@ from typing import Any, TypeAlias
 import SimpleITK as sitk
 
 from ..core import quantities
-from ..core.grid import voxels
+from ..core.errors import DecompositionError
+from ..core.grid import Grid, voxels
 from ..core.parallel import in_parallel
 from ..core.quantities import BONE, Quantity
 from ..export.files import write_results
 from ..maps.bone import GIVEN, read_bone
-from ..maps.table import Request, request, requests
+from ..maps.table import Request, record_of, request, requests
+from ..methods.table import method_named
 from ..pair.prepared import PreparedPair
 from ..physics.calibration import Calibration
 from .measurement import Measurement
+from .stored import beside_the_maps, read_result
 
 BoneSource: TypeAlias = sitk.Image | str | PathLike[str]
 Progress: TypeAlias = Callable[[int, int], None]
 
+_DENSITIES = (quantities.HA, quantities.IODINE, quantities.SOFT_TISSUE)
+"""They come from one calculation, so asking for one gives all three."""
+
 
 def _kept(quantity: Quantity, description: str) -> Any:
-    return property(lambda maps: maps._keep([request(quantity.key)])[quantity], doc=description)
+    together = _DENSITIES if quantity in _DENSITIES else (quantity,)
+    return property(lambda maps: maps._keep([request(one.key) for one in together])[quantity], doc=description)
 
 
 class Maps:
@@ -39,14 +46,22 @@ class Maps:
 
     def __init__(
         self,
-        pair: PreparedPair,
         measurement: Measurement,
         provenance: dict[str, Any],
         images: dict[Quantity, sitk.Image],
+        pair: PreparedPair | None = None,
     ) -> None:
-        """`images` are those whose voxels the measurement's volumes are."""
-        self.pair, self.measurement, self.provenance = pair, measurement, provenance
+        """`images` are those whose voxels the measurement's volumes are. A result that was loaded has no `pair`."""
+        self.measurement, self.provenance, self.pair = measurement, provenance, pair
         self._images = dict(images)
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "Maps":
+        """Open a saved result, to derive other maps from it or to give it another bone mask. No input is needed."""
+        provenance, images = read_result(Path(folder))
+        method, calibration = method_named(provenance["method"]), Calibration.from_dict(provenance["calibration"])
+        volumes = {quantity: voxels(image) for quantity, image in images.items()}
+        return cls(Measurement(method, calibration, Grid.of(next(iter(images.values()))), volumes), provenance, images)
 
     @property
     def calibration(self) -> Calibration:
@@ -85,12 +100,14 @@ class Maps:
 
     def with_bone(self, mask: BoneSource) -> "Maps":
         """The same measurement, interpreted with this label map, or the one at this path, as its bone mask."""
+        if self.measurement.is_outdated:
+            raise DecompositionError("An earlier release made this result without a bone mask; decompose it again.")
         images = {quantity: self._images[quantity] for quantity in self.measurement.volumes}
-        images[BONE] = read_bone(mask, self.pair.grid)
+        images[BONE] = read_bone(mask, self.measurement.grid)
         measurement = dataclasses.replace(
             self.measurement, volumes={**self.measurement.volumes, BONE: voxels(images[BONE])}
         )
-        return Maps(self.pair, measurement, self.provenance | {"bone": GIVEN}, images)
+        return Maps(measurement, self.provenance | {"bone": GIVEN}, images, self.pair)
 
     def save(
         self,
@@ -101,20 +118,23 @@ class Maps:
         vnc: bool = False,
         kev: Iterable[float] = (),
         overwrite: bool = False,
+        **parameters: float,
     ) -> None:
         """Write the standard maps and those named in `maps`, all or none of them.
 
-        `format` is "nrrd", "nifti", "dicom" or "parametric-map". `vnc` and each of `kev` add that image.
+        `format` is "nrrd", "nifti", "dicom" or "parametric-map". `vnc` and each of `kev` add that image. `parameters`
+        go to the maps that take them.
         """
-        images = self._compute(requests(self.measurement.method, named(maps, vnc=vnc, kev=kev)))
+        asked = requests(self.measurement.method, named(maps, vnc=vnc, kev=kev), parameters)
         write_results(
             Path(folder),
-            images,
-            self.provenance,
-            self.pair.low.series,
+            self._compute(asked),
+            self.provenance | record_of(asked),
+            self.pair.low.series if self.pair else None,
             format=format,
             overwrite=overwrite,
-            inputs=self.pair.files,
+            inputs=self.pair.files if self.pair else (),
+            others=beside_the_maps(self.measurement),
         )
 
     def _keep(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
@@ -125,7 +145,7 @@ class Maps:
     def _compute(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
         """Those that are not at hand share one pass over the slices."""
         missing = [one for one in asked if one.quantity not in self._images]
-        blanks = list(in_parallel(lambda one: self.pair.grid.blank_image(one.quantity.dtype), missing))
+        blanks = list(in_parallel(lambda one: self.measurement.grid.blank_image(one.quantity.dtype), missing))
         if missing:
             list(
                 self.measurement.fill(

@@ -3,7 +3,7 @@
 import gzip
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,12 +47,18 @@ def write_results(
     format: str,
     overwrite: bool,
     inputs: Iterable[Path] = (),
+    others: Mapping[str, Callable[[Path], None]] | None = None,
 ) -> None:
-    """Write all images or none. Overwriting removes what the earlier result records as its own, but no `inputs`."""
+    """Write all images or none. Overwriting removes what the earlier result records as its own, but no `inputs`.
+
+    `others` names further files of the result, each with what writes it.
+    """
+    others = others or {}
     require_source(format, source)
     source_files = [frame.path for frame in source.frames] if source else []
     earlier = require_writable(folder, overwrite=overwrite, inputs=[*inputs, *source_files])
-    require_not_foreign([folder / (quantity.file_stem + FORMATS[format]) for quantity in images], earlier)
+    names = [*(quantity.file_stem + FORMATS[format] for quantity in images), *others]
+    require_not_foreign([folder / name for name in names], earlier)
 
     def write(numbered: tuple[int, Quantity]) -> None:
         number, quantity = numbered
@@ -75,6 +81,8 @@ def write_results(
         try:
             # highdicom holds three copies of a map while it writes one.
             list(in_parallel(write, enumerate(images), 1 if format == "parametric-map" else None))
+            for name, write_other in others.items():
+                write_other(draft / name)
         except OSError as error:
             # pydicom puts a whole traceback into its message.
             raise OSError(f"The maps could not be written to {folder}; the disk may be full.") from error

@@ -32,7 +32,7 @@ def own_entries(folder: Path) -> list[str]:
 
     Refuses if the user has changed one of them, since it could then be neither removed nor left among new maps.
     """
-    record = _read(folder)
+    record = read_record(folder)
     if record is None:
         return []
     sizes = _sizes(folder, record)
@@ -49,7 +49,7 @@ def own_entries(folder: Path) -> list[str]:
 
 def is_whole(folder: Path) -> bool:
     """Whether the folder holds a result with every file as it was written."""
-    record = _read(folder)
+    record = read_record(folder)
     if record is None:
         return False
     sizes = _sizes(folder, record)
@@ -58,7 +58,8 @@ def is_whole(folder: Path) -> bool:
     return all((folder / name).is_file() and (folder / name).stat().st_size == size for name, size in sizes.items())
 
 
-def _read(folder: Path) -> dict[str, Any] | None:
+def read_record(folder: Path) -> dict[str, Any] | None:
+    """The folder's provenance, or None if it holds none of this product."""
     try:
         record = json.loads((folder / PROVENANCE_FILE).read_bytes())
     except (OSError, ValueError):

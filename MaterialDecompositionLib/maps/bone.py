@@ -15,7 +15,7 @@ from ..core.grid import Grid, voxels
 from ..methods.table import has_torch
 from ..networks.inputs import BONE_OFFSETS_MM
 from ..networks.stored import Weights, shipped_weights
-from ..pair.calibrated import CalibratedPair
+from ..pair.channel_volume import ChannelVolume
 from ..reading.scan import read_volume
 
 NETWORK = "bone-net"
@@ -30,26 +30,26 @@ _LOG_ODDS_KEPT = 6.0
 class BoneFinder:
     """Finds any slice's part of the mask, from the slices up to 12 mm on either side."""
 
-    def __init__(self, pair: CalibratedPair) -> None:
-        self._pair = pair
-        key_mm = pair.key_step * pair.layout.slice_mm
+    def __init__(self, volume: ChannelVolume) -> None:
+        self._volume = volume
+        key_mm = volume.key_step * volume.layout.slice_mm
         keys = [round(offset_mm / key_mm) for offset_mm in BONE_OFFSETS_MM]
         self._offsets = [
-            key * pair.key_step if abs(key * key_mm - offset_mm) <= _LARGEST_MISS_MM else 0
+            key * volume.key_step if abs(key * key_mm - offset_mm) <= _LARGEST_MISS_MM else 0
             for key, offset_mm in zip(keys, BONE_OFFSETS_MM, strict=True)
         ]
         self._of_key = cache(self._log_odds)
 
     def mask(self, index: int) -> Mask:
         """At the slice's full size."""
-        log_odds = self._pair.between_keys(index, self._of_key)
+        log_odds = self._volume.between_keys(index, self._of_key)
         if log_odds.max() <= 0:
-            return np.zeros(self._pair.shape, bool)
-        return resized(log_odds, self._pair.shape) > 0
+            return np.zeros(self._volume.shape, bool)
+        return resized(log_odds, self._volume.shape) > 0
 
     def _log_odds(self, index: int) -> Floats:
-        last = self._pair.layout.count - 1
-        return log_odds_of_bone([self._pair.coarse(min(max(index + offset, 0), last)) for offset in self._offsets])
+        last = self._volume.layout.count - 1
+        return log_odds_of_bone([self._volume.coarse(min(max(index + offset, 0), last)) for offset in self._offsets])
 
 
 def log_odds_of_bone(coarse_slices: list[Floats]) -> Floats:

@@ -1,6 +1,6 @@
 """One slice of a measurement, which is what every map is computed from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,31 +10,28 @@ from ..core.arrays import Array, Floats, Mask
 from ..core.filters import box_mean
 from ..core.quantities import (
     BONE,
+    CODED_DETAIL,
+    CODED_IODINE,
+    CODED_WATER,
     FLAGS,
     HA,
     IODINE,
-    IODINE_EQUIVALENT,
     NOISE,
     SOFT_TISSUE,
     VALID,
-    WATER_EQUIVALENT,
     Quantity,
 )
-from ..methods.channels import of_tissues
+from ..methods.channels import channels_of
 from ..methods.slices import Densities
 from ..methods.table import Method
+from ..pair.channel_volume import ChannelVolume
 from ..physics.calibration import Calibration
+from .bone import BoneFinder
+from .coding import decode
 from .reading import Reading
-from .scan import CalibratedScan
 from .surroundings import Flag, flags_of, has
 
-_NOISE_CODES_PER_ROOT_MG_ML = 80
 _SMOOTHING_PX = 7
-
-
-def encode_noise(iodine_sd: Floats) -> Array:
-    """In one byte, finely where it is small, and up to 10 mg/mL."""
-    return np.minimum(np.sqrt(iodine_sd) * _NOISE_CODES_PER_ROOT_MG_ML + 0.5, 255).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -48,29 +45,34 @@ class MeasuredSlice:
     stored: Mapping[Quantity, Array]
     method: Method
     calibration: Calibration
-    scan: Callable[[], CalibratedScan]
+    volume: ChannelVolume
+    bone: BoneFinder
+    """With `volume`, for the flags and the mask if they are not stored."""
 
     @cached_property
     def channels(self) -> Floats:
         """(iodine equivalent in mg/mL, water equivalent in HU), with as much noise as the method leaves."""
         if self._has_channels:
-            return np.stack([self.stored[IODINE_EQUIVALENT], self.stored[WATER_EQUIVALENT]])
-        return (self.method.channels_of or of_tissues)(self._stored_densities, self.calibration.ha_equivalent)
+            channels = np.empty((2, *self.volume.shape), np.float32)
+            for channel, quantity in zip(channels, (CODED_IODINE, CODED_WATER), strict=True):
+                decode(self.stored[quantity], quantity, out=channel)
+            return channels
+        return channels_of(self._stored_densities, self.method, self.calibration.ha_equivalent)
 
-    @cached_property
-    def scanned(self) -> Floats:
-        """The same with all their noise and detail."""
-        return self.scan().without_hardening(self.scan().pair.read(self.index).equivalents, self.index)
+    @property
+    def detail(self) -> Floats | float:
+        """In HU, the texture and noise that the method took out of the pair's quietest blend."""
+        return decode(self.stored[CODED_DETAIL], CODED_DETAIL) if CODED_DETAIL in self.stored else 0.0
 
     @cached_property
     def skeleton(self) -> Mask:
         """The bone mask."""
-        return self.stored[BONE] > 0 if BONE in self.stored else self.scan().bone.mask(self.index)
+        return self.stored[BONE] > 0 if BONE in self.stored else self.bone.mask(self.index)
 
     @cached_property
     def flags(self) -> Array:
         """See `surroundings.Flag`."""
-        return self.stored[FLAGS] if FLAGS in self.stored else flags_of(self.scan().pair, self.index)
+        return self.stored[FLAGS] if FLAGS in self.stored else flags_of(self.volume, self.index)
 
     @cached_property
     def lacking(self) -> Mask:
@@ -87,7 +89,7 @@ class MeasuredSlice:
     @cached_property
     def iodine_sd(self) -> Floats:
         """What is left of the noise in the iodine equivalent, in mg/mL, if the method only measures."""
-        return np.square(self.stored[NOISE] * np.float32(1 / _NOISE_CODES_PER_ROOT_MG_ML))
+        return decode(self.stored[NOISE], NOISE)
 
     @cached_property
     def reading(self) -> Reading:
@@ -110,4 +112,4 @@ class MeasuredSlice:
 
     @property
     def _has_channels(self) -> bool:
-        return IODINE_EQUIVALENT in self.stored
+        return CODED_IODINE in self.stored

@@ -1,17 +1,16 @@
-"""Monoenergetic and virtual non-contrast images: contrast from the measured channels, fine detail from the CT."""
+"""CT images at any energy, and without iodine: contrast from the measured channels, fine detail from the scan."""
 
 from dataclasses import replace
 
 from ..core.arrays import Floats
 from ..core.quantities import MONOENERGETIC, Quantity
-from ..methods.noise import noise_covariance
-from ..networks.inputs import quiet_weight
-from ..physics.calibration import Calibration, slope
-from ..physics.energy import Monoenergetic
+from ..physics.calibration import ADULT_DIAMETER_MM, Calibration, slope
+from ..physics.energy import Energy, Monoenergetic, Tube
 from .measured import MeasuredSlice
 
 VNC_KEV = 70.0
 """The energy whose CT numbers are closest to those of a true non-contrast scan at 120 kV."""
+_CONVENTIONAL = Tube(120)
 _DETAIL_KEPT = 0.75
 """Of what the method took out of the pair's quietest blend. All of it would add to the noise that the method left."""
 
@@ -24,7 +23,12 @@ def named_for(kev: float) -> Quantity:
 
 def monoenergetic(measured: MeasuredSlice, *, kev: float) -> Floats:
     """In HU, from 40 to 200 keV."""
-    return ct_number(measured.channels, measured.reading.iodine, measured.calibration, kev) + _detail(measured)
+    return _image(measured, Monoenergetic(kev))
+
+
+def mixed(measured: MeasuredSlice) -> Floats:
+    """In HU, as a scan at 120 kV would show the patient."""
+    return _image(measured, _CONVENTIONAL)
 
 
 def virtual_non_contrast(measured: MeasuredSlice) -> Floats:
@@ -32,15 +36,18 @@ def virtual_non_contrast(measured: MeasuredSlice) -> Floats:
     return monoenergetic(measured, kev=VNC_KEV) - slope("iodine", Monoenergetic(VNC_KEV)) * measured.reading.iodine
 
 
-def ct_number(channels: Floats, iodine: Floats, calibration: Calibration, kev: float) -> Floats:
+def ct_number(channels: Floats, iodine: Floats, calibration: Calibration, energy: Energy) -> Floats:
     """In HU. What the channels show beyond water and iodine follows HA's spectral curve, which fat's mirrors."""
-    energy = Monoenergetic(kev)
     ha_iodine, ha_water = calibration.ha_equivalent
-    rest_slope = (slope("ha", energy) - ha_water) / ha_iodine
-    return channels[1] + rest_slope * channels[0] + (slope("iodine", energy) - rest_slope) * iodine
+    diameter_mm = calibration.diameter_mm or ADULT_DIAMETER_MM
+    rest_slope = (slope("ha", energy, diameter_mm) - ha_water) / ha_iodine
+    return channels[1] + rest_slope * channels[0] + (slope("iodine", energy, diameter_mm) - rest_slope) * iodine
 
 
-def _detail(measured: MeasuredSlice) -> Floats:
-    """The CT's own texture. In the quietest blend the two images' noise largely cancels."""
-    iodine, water = measured.scanned - measured.channels
-    return _DETAIL_KEPT * (water + quiet_weight(noise_covariance(measured.scanned)) * iodine)
+def fine_detail(measured: MeasuredSlice) -> Floats | float:
+    """In HU, the CT's own texture."""
+    return _DETAIL_KEPT * measured.detail
+
+
+def _image(measured: MeasuredSlice, energy: Energy) -> Floats:
+    return ct_number(measured.channels, measured.reading.iodine, measured.calibration, energy) + fine_detail(measured)

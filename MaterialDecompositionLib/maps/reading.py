@@ -60,28 +60,31 @@ class Reading:
     @cached_property
     def iodine(self) -> Floats:
         """Never below 0."""
-        return np.maximum(self._solutes - self.mineral, 0)
+        return np.maximum(self.solutes - self.mineral, 0)
 
     @cached_property
     def ha(self) -> Floats:
         """In the skeleton, with the mineral that the marrow's fat hides."""
-        ha_iodine, ha_water = self.calibration.ha_equivalent
+        ha_iodine = self.calibration.ha_equivalent[0]
         # Mineral in water is as dense as blood, but lacks the baseline that was taken off for that.
         in_water = tissues.BLOOD_MG_ML * ramp(self.solvent_hu, tissues.MUSCLE_HU, -tissues.MUSCLE_HU)
         ha = (self.mineral + in_water * ramp(self.mineral, 0, _SURELY_MINERAL_MG_ML)) / ha_iodine
         if self.skeleton.any():
-            solutes, water_hu = (
-                self.channels[0][self.skeleton] - self.iodine[self.skeleton],
-                self.channels[1][self.skeleton],
-            )
-            in_marrow = (solutes - _MARROW_AT_0_HU_MG_ML - _MARROW_MG_ML_PER_HU * water_hu) / (
-                ha_iodine - _MARROW_MG_ML_PER_HU * ha_water
-            )
+            solutes, water_hu = (self.channels[0] - self.iodine)[self.skeleton], self.channels[1][self.skeleton]
             # No marrow is lighter than fat, or denser than muscle.
             limits = ((solutes - baseline) / ha_iodine for baseline in (tissues.MUSCLE_MG_ML, tissues.FAT_MG_ML))
             is_airy = has(self.flags[self.skeleton], Flag.NEAR_GAS) & (water_hu < tissues.FAT_HU)
-            ha[self.skeleton] = np.where(is_airy, solutes / ha_iodine, np.clip(in_marrow, *limits))
+            ha[self.skeleton] = np.where(
+                is_airy, solutes / ha_iodine, np.clip(self.ha_in_marrow[self.skeleton], *limits)
+            )
         return np.clip(ha, 0, PURE_HA, out=ha)
+
+    @cached_property
+    def ha_in_marrow(self) -> Floats:
+        """What it takes to move the voxel, without its iodine, onto the line from fat through muscle."""
+        ha_iodine, ha_water = self.calibration.ha_equivalent
+        above_line = self.channels[0] - self.iodine - _MARROW_AT_0_HU_MG_ML - _MARROW_MG_ML_PER_HU * self.channels[1]
+        return above_line / (ha_iodine - _MARROW_MG_ML_PER_HU * ha_water)
 
     @cached_property
     def soft_tissue(self) -> Floats:
@@ -96,7 +99,7 @@ class Reading:
         water_hu = self.channels[1]
         # Enhancing tissue of the usual density would look the same, with just the mineral that it needs.
         least_mineral = np.maximum(water_hu - _ENHANCING_TISSUE_HU, 0) / self._hu_per_mg_ml
-        in_tissue = np.maximum(self._solutes - least_mineral, 0) - self.iodine
+        in_tissue = np.maximum(self.solutes - least_mineral, 0) - self.iodine
         np.multiply(
             in_tissue, ramp(water_hu - self._leeway_hu, *_DENSER_THAN_USUAL), out=in_tissue, where=in_tissue < 0
         )
@@ -107,7 +110,7 @@ class Reading:
     @property
     def owed_to_fat(self) -> Floats:
         """The part of `iodine` that rests on the voxel being fat, rather than tissue with a little gas."""
-        return np.minimum(self.iodine, np.maximum(self._solutes - self.channels[0], 0))
+        return np.minimum(self.iodine, np.maximum(self.solutes - self.channels[0], 0))
 
     @cached_property
     def solvent_hu(self) -> Floats:
@@ -125,7 +128,7 @@ class Reading:
         return np.maximum(self.channels[0] - _LEEWAY_FROM_MG_ML, 0) * (_RATIO_LEEWAY * self.calibration.iodine[0])
 
     @cached_property
-    def _solutes(self) -> Floats:
+    def solutes(self) -> Floats:
         """The iodine equivalent above that of unenhanced tissue."""
         baseline = tissues.baseline(
             self.channels[1], fat_allowed=~has(self.flags, Flag.NEAR_GAS), leeway_hu=self._leeway_hu
@@ -135,7 +138,7 @@ class Reading:
     @cached_property
     def mineral(self) -> Floats:
         """The part of the iodine equivalent that is read as mineral."""
-        water_hu, solutes = self.channels[1], self._solutes
+        water_hu, solutes = self.channels[1], self.solutes
         allowed_hu = self.solvent_hu + self._leeway_hu + _SOLVENT_HU_PER_NOISE * self.iodine_sd
         mineral = ramp(water_hu, *_TOO_DENSE_FOR_TISSUE) * ramp(allowed_hu, *_LIGHTEST_SOLVENT) * solutes
         in_blood = ramp(water_hu - self._leeway_hu, *_SURELY_BOTH) * (water_hu - tissues.BLOOD_HU)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array, Floats, Mask
 from ..core.filters import box_mean, dilate, erode, resized
-from ..pair.calibrated import CalibratedPair
+from ..pair.channel_volume import ChannelVolume
 from ..physics.materials import IODINE_HU_AT_70_KEV
 
 
@@ -31,17 +31,15 @@ _AIR_HU, _AIR_REACH_PX, _AIR_SHARE = -940, 11, 0.15
 _GAS_REACH_MM = 3.0
 
 
-def flags_of(pair: CalibratedPair, index: int) -> Array:
-    """Each voxel's `Flag`s, as uint8."""
-    step = max(round(_GAS_REACH_MM / pair.layout.slice_mm), 1) * (pair.layout.slice_mm < 2 * _GAS_REACH_MM)
+def flags_of(volume: ChannelVolume, index: int) -> Array:
+    """Each voxel's `Flag`s, as uint8, but for `MOVED`."""
+    step = max(round(_GAS_REACH_MM / volume.layout.slice_mm), 1) * (volume.layout.slice_mm < 2 * _GAS_REACH_MM)
     own, *beside = (
-        _at_70_kev(pair.coarse(min(max(index + offset, 0), pair.layout.count - 1))) for offset in (0, -step, step)
+        _at_70_kev(volume.coarse(min(max(index + offset, 0), volume.layout.count - 1))) for offset in (0, -step, step)
     )
     near_gas = dilate(own < _GAS_HU, _GAS_REACH_PX) | dilate(np.minimum(*beside) < _GAS_HU, 3)
     coarse = near_gas * np.uint8(Flag.NEAR_GAS) | _outside_body(own) * np.uint8(Flag.OUTSIDE_BODY)
-    flags = resized(coarse, pair.shape) | pair.read(index).lacking * np.uint8(Flag.NO_DATA)
-    moved = pair.pair.moved(index)
-    return flags if moved is None else flags | moved * np.uint8(Flag.MOVED)
+    return resized(coarse, volume.shape) | volume.read(index).lacking * np.uint8(Flag.NO_DATA)
 
 
 def has(flags: Array, *wanted: Flag) -> Mask:

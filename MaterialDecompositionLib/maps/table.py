@@ -12,6 +12,15 @@ from ..core.quantities import Quantity
 from ..methods.table import Method
 
 ALL = "all"
+_AT_ENERGY = re.compile(r"\s*mono[-_](\d+(?:\.\d+)?)kev\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class LookAlike:
+    """Where a map's value may mean something else, and what an ROI that lies mostly there is to say."""
+
+    where: Callable[..., Any]
+    warning: str
 
 
 @dataclass(frozen=True)
@@ -26,12 +35,13 @@ class Map:
     parameters: Mapping[str, float | None] = field(default_factory=dict)
     """Each with its default, or None if it must be given."""
     named_for: Callable[..., Quantity] | None = None
-    """From the parameters to the quantity, if they are part of its name. It refuses those that cannot be."""
+    """From the parameters to the quantity, whose name may hold them. It refuses those that cannot be."""
     is_standard: bool = False
     """Whether a result has it unasked."""
     needs_channels: bool = False
     """Whether it exists only for a method that only measures."""
     note: str = ""
+    look_alike: LookAlike | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,25 @@ for _row in (
         {"kev": 70.0},
         lazy("maps.monoenergetic.named_for"),
     ),
+    Map(quantities.MIXED, lazy("maps.monoenergetic.mixed")),
+    Map(quantities.IODINE_WITH_BONE, lazy("maps.perfusion.iodine_with_bone")),
+    Map(quantities.Z_EFFECTIVE, lazy("maps.electrons.z_effective")),
+    Map(quantities.ELECTRON_DENSITY, lazy("maps.electrons.electron_density")),
+    Map(
+        quantities.FAT_FRACTION,
+        lazy("maps.fat.fat_fraction"),
+        look_alike=LookAlike(lazy("maps.fat.may_be_fluid"), "fluid or watery tissue would show as much fat"),
+    ),
+    Map(quantities.VIRTUAL_NON_CALCIUM, lazy("maps.non_calcium.virtual_non_calcium")),
+    Map(quantities.URATE, lazy("maps.urate.urate")),
+    Map(quantities.BONE_REMOVED, lazy("maps.bone_removal.bone_removed")),
+    Map(quantities.LUNG_PERFUSION, lazy("maps.perfusion.lung_perfusion")),
+    Map(
+        quantities.ECV,
+        lazy("maps.perfusion.extracellular_volume"),
+        {"blood_iodine": None, "haematocrit": None},
+        lazy("maps.perfusion.checked_ecv"),
+    ),
     Map(quantities.VALID, lazy("maps.validity.valid"), is_standard=True, note="black: do not trust"),
     Map(quantities.UNCERTAINTY, lazy("maps.uncertainty.iodine_uncertainty"), is_standard=True, needs_channels=True),
     Map(quantities.OTHER_IODINE, lazy("maps.basic.other_iodine"), needs_channels=True),
@@ -77,43 +106,60 @@ for _row in (
     register(_row)
 
 
-def request(name: str, **parameters: float) -> Request:
-    """The map of this name, as its file or its attribute spells it. "mono-55kev" is "monoenergetic" with kev=55."""
-    name = name.strip().lower().replace("_", "-")
-    if match := re.fullmatch(r"mono-(\d+(?:\.\d+)?)kev", name):
-        name, parameters = quantities.MONOENERGETIC.file_stem, {**parameters, "kev": float(match[1])}
-    if name not in MAPS:
+def row_named(name: str) -> Map:
+    """The row of this name, as its file or its attribute spells it."""
+    plain = quantities.MONOENERGETIC.file_stem if _AT_ENERGY.fullmatch(name) else name.strip().lower().replace("_", "-")
+    if plain not in MAPS:
         raise DecompositionError(f"There is no map {name!r}; choose from {', '.join(MAPS)}.")
-    row = MAPS[name]
+    return MAPS[plain]
+
+
+def request(name: str, **parameters: float) -> Request:
+    """The map of this name with these parameters. "mono-55kev" is "monoenergetic" with kev=55."""
+    row = row_named(name)
+    if match := _AT_ENERGY.fullmatch(name):
+        parameters["kev"] = float(match[1])
     if unknown := parameters.keys() - row.parameters.keys():
         raise DecompositionError(f"The map {name} has no parameter {min(unknown)}.")
     values = {**row.parameters, **parameters}
     if missing := [key for key, value in values.items() if value is None]:
-        raise DecompositionError(f"The map {name} needs {' and '.join(missing)}.")
+        raise DecompositionError(f"The map {name} needs the {' and the '.join(missing).replace('_', ' ')}.")
     asked = Request(row, {key: value for key, value in values.items() if value is not None})
     _ = asked.quantity
     return asked
 
 
 def offered(method: Method) -> list[str]:
-    """The names of the maps that this method's results have, and that need no parameter to be given."""
-    return [
-        name
-        for name, row in MAPS.items()
-        if None not in row.parameters.values() and (method.only_measures or not row.needs_channels)
-    ]
+    """The names of the maps that this method's results have."""
+    return [name for name, row in MAPS.items() if method.only_measures or not row.needs_channels]
 
 
-def requests(method: Method, names: Iterable[str] = ()) -> list[Request]:
-    """The method's standard maps, and then the named ones. "all" stands for all that are `offered`."""
-    names = [names] if isinstance(names, str) else list(names)
+def requests(method: Method, names: Iterable[str] = (), parameters: Mapping[str, float] | None = None) -> list[Request]:
+    """The method's standard maps, and then the named ones, each with those of the `parameters` that it takes.
+
+    "all" stands for every map that is `offered` and has its parameters.
+    """
+    names, given = [names] if isinstance(names, str) else list(names), dict(parameters or {})
+    if unknown := given.keys() - {key for row in MAPS.values() for key in row.parameters}:
+        raise DecompositionError(f"No map has a parameter {min(unknown)}.")
     standard = [name for name in offered(method) if MAPS[name].is_standard]
     if method.only_measures:
         standard.append(quantities.BONE.file_stem)
-    asked = [request(one) for name in (*standard, *names) for one in (offered(method) if name == ALL else [name])]
+    possible = [name for name in offered(method) if None not in {**MAPS[name].parameters, **given}.values()]
+    asked = [
+        request(one, **{key: value for key, value in given.items() if key in row_named(one).parameters})
+        for name in (*standard, *names)
+        for one in (possible if name == ALL else [name])
+    ]
     for one in asked:
         require_offered(one, method)
     return list({one.quantity: one for one in asked}.values())
+
+
+def record_of(asked: Iterable[Request]) -> dict[str, Any]:
+    """The entry of a provenance that holds the maps' parameters, if any have some."""
+    parameters = {one.quantity.file_stem: dict(one.parameters) for one in asked if one.parameters}
+    return {"map_parameters": parameters} if parameters else {}
 
 
 def require_offered(asked: Request, method: Method) -> None:

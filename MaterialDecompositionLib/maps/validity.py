@@ -5,6 +5,7 @@ from ..core.filters import box_mean, dilate
 from ..core.quantities import FLAGS, VALID
 from .measured import MeasuredSlice
 from .surroundings import Flag, has
+from .urate import around_urate
 
 _MOST_IODINE_MG_ML = 50.0
 """Beyond it lie undiluted contrast agent, barium and metal."""
@@ -30,6 +31,8 @@ def valid(measured: MeasuredSlice) -> Mask:
         solvent_hu
         > _DENSEST_SOLVENT_HU + _COLLAGEN_HU_PER_MG_ML * solutes.clip(min=0) + _WATER_NOISE_HU_PER_MG_ML * noise
     )
+    if foreign.any():
+        foreign &= ~around_urate(measured)
     foreign |= (reading.iodine > _MOST_IODINE_MG_ML) | (
         measured.channels[1] < _LIGHTEST_HU - _WATER_NOISE_HU_PER_MG_ML * noise
     )

@@ -10,6 +10,7 @@ from ..decomposition.measurement import Measurement
 from ..maps.measured import MeasuredSlice
 from ..maps.monoenergetic import ct_number
 from ..maps.table import Map, Request, request
+from ..physics.energy import Monoenergetic
 from ..reading.regions import Region
 
 
@@ -28,4 +29,4 @@ def spectral_curve(region: Region, measurement: Measurement, kev: Iterable[float
     if not valid.any():
         return []
     means = np.array([one[valid > 0].mean(dtype=np.float64) for one in values])
-    return [float(ct_number(means[:2], means[2], measurement.calibration, one)) for one in kev]
+    return [float(ct_number(means[:2], means[2], measurement.calibration, Monoenergetic(one))) for one in kev]

@@ -1,20 +1,22 @@
 """A region's figures on each map, and the rows that tables show of them. Every interface takes them from here."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.quantities import BONE, IODINE, OTHER_IODINE, UNCERTAINTY, VALID, Quantity
 from ..decomposition.measurement import Measurement
-from ..maps.table import Request, request, requests
+from ..maps.table import Map, Request, request, requests
 from ..reading.regions import Region
 
 Row = dict[str, str | int | float | None]
 STATISTICS = ("mean", "SD", "median", "minimum", "maximum")
+NORMALISED = "Iodine / reference"
 OUTDATED = "an earlier release made this result, and could erase iodine inside a bright ring; decompose it again"
 
+_LEAST_REFERENCE_MG_ML = 0.5
 _WARNING_SHARE = 0.05
 _WARNING_SD_MG_ML, _WARNING_SD_SHARE = 1.0, 0.08
 _READINGS_APART_MG_ML, _READINGS_APART_SHARE = 0.5, 0.25
@@ -56,11 +58,14 @@ class Figures:
     other_iodine: float | None = None
     """The mean in mg/mL if the choice between iodine and mineral went the other way, where that is another reading."""
     is_outdated: bool = False
+    look_alikes: tuple[str, ...] = ()
 
     @property
     def warning(self) -> str:
         """In words, all that a reader must know before acting on the figures. Empty if there is nothing."""
-        return "; ".join(filter(None, (OUTDATED if self.is_outdated else "", self._left_out, self._doubt)))
+        return "; ".join(
+            filter(None, (OUTDATED if self.is_outdated else "", self._left_out, self._doubt, *self.look_alikes))
+        )
 
     @property
     def _left_out(self) -> str:
@@ -94,6 +99,8 @@ class Figures:
             statistics = self.maps[quantity]
             values = astuple(statistics) if statistics else [None] * len(STATISTICS)
             row |= {column(quantity, name): value for name, value in zip(STATISTICS, values, strict=True)}
+            if quantity.dtype == "uint8":
+                row[volume_column(quantity)] = statistics.mean * self.voxels * self.voxel_ml if statistics else None
         if UNCERTAINTY in self.maps:
             row[OTHER_IODINE.heading] = self.other_iodine
         return row
@@ -104,14 +111,36 @@ def column(quantity: Quantity, statistic: str) -> str:
     return quantity.heading.replace(quantity.label, f"{quantity.label} {statistic}")
 
 
-def figures_of(region: Region, measurement: Measurement, maps: Iterable[str] = ()) -> Figures:
-    """On the method's standard maps, and on those named."""
+def volume_column(quantity: Quantity) -> str:
+    """The heading for how much of a region a mask holds."""
+    return f"{quantity.label} volume [mL]"
+
+
+def normalised(figures: Figures, reference: Figures) -> float | None:
+    """The region's iodine over the reference's. None if that holds too little to divide by."""
+    top, bottom = figures.maps[IODINE], reference.maps[IODINE]
+    return top.mean / bottom.mean if top and bottom and bottom.mean >= _LEAST_REFERENCE_MG_ML else None
+
+
+def with_blood(parameters: Mapping[str, float], reference: Figures | None) -> dict[str, float]:
+    """The maps' parameters, with the reference region's iodine as the blood's unless that is given."""
+    iodine = reference.maps[IODINE] if reference and "haematocrit" in parameters else None
+    return {"blood_iodine": iodine.mean, **parameters} if iodine else dict(parameters)
+
+
+def figures_of(
+    region: Region, measurement: Measurement, maps: Iterable[str] = (), parameters: Mapping[str, float] | None = None
+) -> Figures:
+    """On the method's standard maps, and on those named, with their parameters."""
     method = measurement.method
-    tabled: Sequence[Request] = [one for one in requests(method, maps) if one.quantity not in (VALID, BONE)]
+    tabled: Sequence[Request] = [one for one in requests(method, maps, parameters) if one.quantity not in (VALID, BONE)]
     also = [VALID, BONE, OTHER_IODINE] if measurement.has_channels else [VALID]
     asked = {
         one.quantity: one for one in (*tabled, *(request(quantity.key) for quantity in also)) if measurement.offers(one)
     }
+    look_alikes = [one.row.look_alike for one in tabled if one.row.look_alike]
+    wheres = [Request(Map(replace(BONE, key=one.warning), one.where), {}) for one in look_alikes]
+    asked |= {one.quantity: one for one in wheres}
     values = dict(zip(asked, measurement.values(list(asked.values()), region), strict=True))
     trusted = values[VALID] > 0
     count = int(np.count_nonzero(trusted))
@@ -139,4 +168,9 @@ def figures_of(region: Region, measurement: Measurement, maps: Iterable[str] = (
         bone_share=bone_share,
         other_iodine=other,
         is_outdated=measurement.is_outdated,
+        look_alikes=tuple(
+            one.warning
+            for one, where in zip(look_alikes, wheres, strict=True)
+            if values[where.quantity][trusted].sum() > count / 2
+        ),
     )

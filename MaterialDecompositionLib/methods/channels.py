@@ -6,6 +6,12 @@ from ..core.arrays import Floats, Pair
 from ..physics import tissues
 from ..physics.materials import PURE_WATER, solute_volume
 from .slices import Densities
+from .table import Method
+
+
+def channels_of(densities: Densities, method: Method, ha_equivalent: Pair) -> Floats:
+    """By the method's own model. context-net gave densities before release 0.3.0, which old results hold."""
+    return (method.channels_of or of_tissues)(densities, ha_equivalent)
 
 
 def of_linear_model(densities: Densities, ha_equivalent: Pair) -> Floats:

@@ -25,6 +25,7 @@ class Layout:
         self.is_axial = bool(np.abs(steps[2] / spacing).argmax() == across)
         """Otherwise a slice's rows run along the patient."""
         self.count = grid.size[2 - across]
+        self.shape = (grid.size[2 - self.axes[1]], grid.size[2 - self.axes[2]])
         self.slice_mm = spacing[across]
         self.pixel_mm: Pair = (spacing[self.axes[1]], spacing[self.axes[2]])
 

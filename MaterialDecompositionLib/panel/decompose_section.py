@@ -35,6 +35,9 @@ class DecomposeSection(Section):
         self.on(ui.highEnergyEdit, "textEdited(QString)", lambda text: setattr(settings, "high_energy", text))
         self.on_choice(ui.methodBox, self._on_method)
         self.on(ui.calibrationButton, "clicked()", self._on_calibration_file)
+        self.on(
+            ui.sameObjectCheckBox, "toggled(bool)", lambda on: setattr(settings, "same_object", "yes" if on else "")
+        )
         self.on(ui.weightsButton, "clicked()", self._on_weights_file)
         self.on(ui.decomposeButton, "clicked()", self._on_decompose)
         self.on(ui.sampleButton, "clicked()", lambda: self.context.run(self._adding_sample()))
@@ -63,6 +66,7 @@ class DecomposeSection(Section):
             ((one.label + (lacking if one.needs_torch else ""), name) for name, one in METHODS.items()),
             settings.method,
         )
+        ui.sameObjectCheckBox.checked = bool(settings.same_object)
         ui.methodLabel.text = METHODS[settings.method].summary
         ui.calibrationButton.text = (
             "Stop using the calibration file" if settings.calibration else "Use a calibration file…"
@@ -102,7 +106,7 @@ class DecomposeSection(Section):
             raise DecompositionError("Choose two different volumes.")
         low.require_usable()
         high.require_usable()
-        require_one_acquisition(low, high)
+        require_one_acquisition(low, high, same_object=bool(settings.same_object))
         options = settings.options
         adapted_with = Weights.load(settings.weights, tensors=False).calibration if settings.weights else None
         calibration = check_choice(low, high, options["calibration"], options["energies"], adapted_with=adapted_with)

@@ -2,20 +2,19 @@
 
 import qt
 
-from ..core.quantities import BONE, VALID
-from ..maps.table import MAPS, Request, offered
+from ..core.quantities import BONE, VALID, Quantity
+from ..maps.table import MAPS, request, row_named
 from ..measuring.curves import spectral_curve
-from ..measuring.figures import STATISTICS, Row, column
+from ..measuring.figures import NORMALISED, STATISTICS, Row, column, volume_column, with_blood
 from ..measuring.spreadsheet import as_text, columns, save_csv
-from ..methods.table import DEFAULT_METHOD, METHODS
 from ..reporting.charts import Curve
 from ..scene.measurements import measurement_of
 from ..scene.plots import show_chart
 from ..scene.result import Result
 from ..scene.segments import segment_ids, segment_region
-from ..scene.statistics import NORMALISED, Measurer
+from ..scene.statistics import Measurer
 from ..scene.steps import Steps, in_background
-from .section import Section, fill_table, offer
+from .section import Section, fill_table, offer, require_blood
 
 _ALL_MAPS = "all"
 _CURVE_KEV = range(40, 141, 5)
@@ -28,6 +27,11 @@ class MeasureSection(Section):
         self._rows: list[Row] = []
         self.on_choice(ui.tableMapBox, lambda key: setattr(settings, "table_map", key))
         self.on_choice(ui.referenceBox, lambda segment: setattr(settings, "reference_segment", segment))
+        self.on(
+            ui.haematocritBox,
+            "valueChanged(int)",
+            lambda value: setattr(settings, "haematocrit_percent", str(value or "")),
+        )
         self.on(ui.compareCheckBox, "toggled(bool)", lambda on: setattr(settings, "compare", "yes" if on else ""))
         self.on(ui.curveButton, "clicked()", lambda: self.context.run(self._plotting_curves()))
         self.on(
@@ -44,26 +48,39 @@ class MeasureSection(Section):
         shown = tabled.get(settings.table_map)
         offer(
             ui.tableMapBox,
-            [*((one.quantity.heading, key) for key, one in tabled.items()), ("All maps", _ALL_MAPS)],
+            [*((one.heading, key) for key, one in tabled.items()), ("All maps", _ALL_MAPS)],
             settings.table_map,
         )
         ui.compareCheckBox.checked = bool(settings.compare)
 
         results = self._results()
-        extra = [shown.quantity.file_stem] if shown else []
+        ui.haematocritBox.value = int(settings.haematocrit_percent or 0)
         self._rows = []
         if results and names:
             with self.context.reporting():
-                self._rows = self._measurer.rows(results, segmentation, reference, extra)
+                self._rows = self._measure(results, reference, shown)
         for button in (ui.copyButton, ui.saveTableButton):
             button.enabled = bool(self._rows)
         ui.curveButton.enabled = bool(self._rows) and not self.context.runner.is_busy
         self._show_rows(shown, compared=len(results) > 1)
 
-    def _tabled(self) -> dict[str, Request]:
-        """The maps that the table can show, by their keys."""
-        names = [name for name in offered(METHODS[DEFAULT_METHOD]) if MAPS[name].quantity not in (VALID, BONE)]
-        return {MAPS[name].quantity.key: self.settings.request(name) for name in names}
+    def _tabled(self) -> dict[str, Quantity]:
+        """The maps that the table can show, by their rows' keys."""
+        kev = self.settings.parameters["kev"]
+        return {
+            row.quantity.key: request(name, kev=kev).quantity if "kev" in row.parameters else row.quantity
+            for name, row in MAPS.items()
+            if row.quantity not in (VALID, BONE)
+        }
+
+    def _measure(self, results: list[Result], reference: str, shown: Quantity | None) -> list[Row]:
+        settings, maps = self.settings, [shown.file_stem] if shown else []
+        if shown and "blood_iodine" in row_named(shown.key).parameters:
+            require_blood(
+                with_blood(settings.parameters, self._measurer.reference(results[0], settings.segmentation, reference))
+            )
+        parameters = settings.parameters if shown and row_named(shown.key).parameters else {}
+        return self._measurer.rows(results, settings.segmentation, reference, maps, parameters)
 
     def _results(self) -> list[Result]:
         """To compare, all that were made from the same low volume."""
@@ -76,10 +93,12 @@ class MeasureSection(Section):
             if one == current or (self.settings.compare and one.low and one.low is current.low)
         ]
 
-    def _show_rows(self, shown: Request | None, *, compared: bool) -> None:
+    def _show_rows(self, shown: Quantity | None, *, compared: bool) -> None:
         headings = {"Segment": "Segment"} | ({"Method": "Method"} if compared else {})
         if shown:
-            statistics = [(column(shown.quantity, name), name[0].upper() + name[1:]) for name in STATISTICS]
+            statistics = [(column(shown, name), name[0].upper() + name[1:]) for name in STATISTICS]
+            if shown.dtype == "uint8":
+                statistics = [(volume_column(shown), f"{shown.label} mL")]
             headings |= dict(statistics[:2])
             if NORMALISED in columns(self._rows):
                 headings[NORMALISED] = "Iodine ÷ ref."

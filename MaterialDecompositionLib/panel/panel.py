@@ -5,7 +5,7 @@ from typing import Any
 
 import slicer
 
-from ..scene.measurements import forget_scan
+from ..scene.measurements import forget_measurement
 from ..scene.settings import Settings
 from ..scene.volumes import Node
 from .bone_section import BoneSection
@@ -76,5 +76,5 @@ class Panel:
         self.runner.cancel()
         self.view.cancel()
         self.rois.release()
-        forget_scan()
+        forget_measurement()
         self.context.say("")

@@ -102,7 +102,13 @@ class PhantomSection(Section):
 
     def _reading(self) -> Steps[PhantomScan]:
         settings = self.settings
-        return reading_phantom(settings.low, settings.high, settings.segmentation, settings.energies)
+        return reading_phantom(
+            settings.low,
+            settings.high,
+            settings.segmentation,
+            settings.energies,
+            same_object=bool(settings.same_object),
+        )
 
     def _fitting(self) -> Steps[None]:
         state = self._state()

@@ -12,6 +12,7 @@ from ..scene.steps import Steps
 
 _WORDING: Wording = {
     errors.AlreadyExistsError: Advice("choose another place"),
+    errors.DifferentObjectsError: Advice("if they show one phantom, say so under Calibration and phantom"),
     errors.UnknownEnergiesError: Advice("enter them beside the volumes, like 80kV and Sn140kV, or 50keV"),
     errors.WrongEnergiesError: Advice("check the two volumes, and enter their true energies beside them"),
 }

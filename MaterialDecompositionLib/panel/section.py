@@ -1,10 +1,11 @@
 """The base of the panel's sections, and helpers for their widgets."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import qt
 
+from ..core.errors import DecompositionError
 from .context import Context
 
 
@@ -60,3 +61,11 @@ def fill_table(table: Any, headings: Sequence[str], rows: Sequence[Sequence[str]
                 item.setTextAlignment(qt.Qt.AlignRight | qt.Qt.AlignVCenter)
             table.setItem(row, column, item)
     table.resizeColumnsToContents()
+
+
+def require_blood(parameters: Mapping[str, float]) -> None:
+    """Say where the panel takes the extracellular volume's two parameters."""
+    if not {"blood_iodine", "haematocrit"} <= parameters.keys():
+        raise DecompositionError(
+            "The extracellular volume needs the haematocrit, and an ROI in the blood as Reference."
+        )

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -154,7 +154,7 @@ class Calibration:
                 f"{self.ha[0] / self.ha[1]:.2f} must lie below iodine's {self.iodine_ratio:.2f}."
             )
 
-    @property
+    @cached_property
     def equivalent_basis(self) -> Floats:
         """The matrix from HU above water to (iodine equivalent in mg/mL, water equivalent in HU).
 
@@ -163,7 +163,7 @@ class Calibration:
         water_above_air = 1 - np.array(self.water) / AIR_HU
         return np.linalg.inv(np.column_stack([self.iodine, water_above_air]))
 
-    @property
+    @cached_property
     def ha_equivalent(self) -> Pair:
         """1 mg/mL of HA in the equivalent basis."""
         iodine, water = self.equivalent_basis @ self.ha

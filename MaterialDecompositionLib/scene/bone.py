@@ -14,7 +14,7 @@ from .measurements import measurement_of
 from .result import BONE_ATTRIBUTE, BONE_SEGMENTATION, Result
 from .round_rois import new_segmentation
 from .segments import LABELMAP, edit_events, labelmap_from, segment_ids, segment_region
-from .volumes import Node, ijk_to_ras, placement, put_beside, remove
+from .volumes import Node, ijk_to_ras, placement, put_beside
 
 _COLOUR = (0.95, 0.92, 0.75)
 _followers: dict[Node, "_Follower"] = {}
@@ -114,13 +114,8 @@ def _interpret_again(result: Result, mask: Array) -> None:
     standard = [
         (one, volumes[one.quantity]) for one in requests(result.method) if one.quantity in volumes.keys() - measured
     ]
-    list(measurement.fill([(one, slicer.util.arrayFromVolume(node)) for one, node in standard], changed))
-    for one, node in result.derived:
-        try:
-            list(measurement.fill([(one, slicer.util.arrayFromVolume(node))], changed))
-        except DecompositionError:
-            # Without the input volumes it cannot follow, and must not stay as if it had.
-            remove(node)
+    outputs = [(one, slicer.util.arrayFromVolume(node)) for one, node in (*standard, *result.derived)]
+    list(measurement.fill(outputs, changed))
     result.note_given_bone()
     for node in (result.stored[BONE], *(node for _, node in (*standard, *result.derived))):
         slicer.util.arrayFromVolumeModified(node)

@@ -13,7 +13,7 @@ from ..maps.table import Request, requests
 from ..pair.layout import Layout
 from .bone import add_segmentation, follow, mask_of, use_segmentation
 from .inputs import pair_reader, separating
-from .measurements import measurement_of, remember_scan, require_present
+from .measurements import measurement_of, require_present
 from .result import Result, parameter_attribute, set_saved
 from .steps import Steps, in_background, through_slices
 from .views import viewed_voxel
@@ -45,7 +45,6 @@ def decomposing(
         )
         on_start(result)
         yield from through_slices(slices, job.pair.layout.count, lambda: _redraw(nodes))
-        remember_scan(result, measurement.scan)
         if segmentation:
             use_segmentation(result, segmentation)
         elif BONE in arrays:

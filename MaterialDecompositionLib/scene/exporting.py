@@ -1,5 +1,6 @@
 """Writes a result in the scene to a folder."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -8,11 +9,14 @@ import slicer
 
 from ..core.arrays import Array
 from ..core.grid import Grid
+from ..decomposition.stored import beside_the_maps
 from ..export.files import require_source, write_results
+from ..maps.table import record_of
 from ..reading.dicom.series import find_series
 from ..reading.dicom.stack import layout
 from .bone import follow
 from .inputs import LoadedVolume, source_files
+from .measurements import measurement_of
 from .result import Result
 from .steps import Steps, in_background
 from .volumes import grid_of, image_from
@@ -25,7 +29,8 @@ def exporting(result: Result, folder: str | PathLike[str], *, format: str, overw
     follow(result)
     volumes = result.volumes | {one.quantity: node for one, node in result.derived if node.GetSaveWithScene()}
     arrays = {quantity: slicer.util.arrayFromVolume(node) for quantity, node in volumes.items()}
-    own_grid, provenance = grid_of(result.iodine), result.provenance
+    measurement = measurement_of(result)
+    own_grid, provenance = grid_of(result.iodine), result.provenance | record_of(one for one, _ in result.derived)
     files = source_files(result.low) if source and result.low.GetParentTransformNode() else []
     stored = [node.GetStorageNode() for node in (result.low, result.high) if node]
     inputs = [Path(storage.GetFileName()) for storage in stored if storage and storage.GetFileName()]
@@ -33,7 +38,19 @@ def exporting(result: Result, folder: str | PathLike[str], *, format: str, overw
     def write() -> None:
         grid, order = _true_places(files, own_grid)
         images = {quantity: image_from(array[order], grid) for quantity, array in arrays.items()}
-        write_results(Path(folder), images, provenance, source, format=format, overwrite=overwrite, inputs=inputs)
+        placed = replace(
+            measurement, grid=grid, volumes={one: array[order] for one, array in measurement.volumes.items()}
+        )
+        write_results(
+            Path(folder),
+            images,
+            provenance,
+            source,
+            format=format,
+            overwrite=overwrite,
+            inputs=inputs,
+            others=beside_the_maps(placed),
+        )
 
     yield from in_background(write)
 

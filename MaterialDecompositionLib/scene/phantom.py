@@ -34,11 +34,13 @@ def set_content(segmentation: Node, segment_id: str, held: Content | None) -> No
     segmentation.GetSegmentation().GetSegment(segment_id).SetTag(_TAG, text)
 
 
-def reading_phantom(low: Node, high: Node, segmentation: Node, energies: Sequence[str] | None) -> Steps[PhantomScan]:
+def reading_phantom(
+    low: Node, high: Node, segmentation: Node, energies: Sequence[str] | None, *, same_object: bool = False
+) -> Steps[PhantomScan]:
     low, high = yield from separating(low, high)
     read, regions = pair_reader(low, high), []
     for segment_id in segment_ids(segmentation):
         if held := content(segmentation, segment_id):
             region = segment_region(segmentation, segment_id, low)
             regions.append(region if region.name == str(held) else replace(region, name=f"{held} ({region.name})"))
-    return (yield from in_background(lambda: PhantomScan.read(*read(), regions, energies)))
+    return (yield from in_background(lambda: PhantomScan.read(*read(), regions, energies, same_object=same_object)))

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.errors import DecompositionError
-from ..maps.table import Request, request
 from ..methods.table import DEFAULT_METHOD
 from ..physics.calibration import Calibration
 from .result import Result
@@ -56,6 +55,9 @@ class Settings:
     table_map = _Text("iodine")
     reference_segment = _Text()
     compare = _Text()
+    haematocrit_percent = _Text()
+    same_object = _Text()
+    """Set if the two volumes show one phantom, whatever their patient IDs and dates."""
     editing_bone = _Text()
     """Set while the Segment Editor works on the bone mask rather than on the ROIs."""
 
@@ -67,10 +69,11 @@ class Settings:
         return self._parameter_node()
 
     def choose_volumes(self, low: Node | None, high: Node | None) -> None:
-        """Energies and a calibration that were given for other volumes must not carry over to these."""
+        """Energies, a calibration and a haematocrit that were given for other volumes must not carry over to these."""
         if (low, high) != (self.low, self.high):
             self.low, self.high = low, high
             self.low_energy = self.high_energy = self.calibration = ""
+            self.haematocrit_percent = self.same_object = ""
 
     @property
     def energies(self) -> tuple[str, str] | None:
@@ -87,11 +90,14 @@ class Settings:
             "energies": self.energies,
             "calibration": Calibration.from_dict(json.loads(self.calibration)) if self.calibration else None,
             "weights": self.weights or None,
+            "same_object": bool(self.same_object),
         }
 
-    def request(self, name: str) -> Request:
-        """A row of the table of maps, at the slider's energy if it takes one."""
-        return request(name, kev=float(self.kev)) if "kev" in request(name).parameters else request(name)
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Those of the maps, as far as the user has given them."""
+        haematocrit = {"haematocrit": float(self.haematocrit_percent) / 100} if self.haematocrit_percent else {}
+        return {"kev": float(self.kev), **haematocrit}
 
     @property
     def current_result(self) -> Result | None:

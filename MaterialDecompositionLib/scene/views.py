@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import slicer
 
-from ..maps.table import MAPS
+from ..maps.table import row_named
 from ..reporting.colours import iodine_colours
 from .inputs import QUANTITY_ATTRIBUTE
 from .result import Result
@@ -90,8 +90,7 @@ def _style(node: Node, result: Result) -> None:
     legend.SetSize(0.085, 0.6)
     legend.SetPosition(0.5, 0.03)
     legend.GetLabelTextProperty().SetFontFamilyToArial()
-    row = MAPS.get(node.GetAttribute(QUANTITY_ATTRIBUTE).replace("_", "-"))
-    if row and row.quantity.colours == "iodine":
+    if row_named(node.GetAttribute(QUANTITY_ATTRIBUTE)).quantity.colours == "iodine":
         display.SetAndObserveColorNodeID(_iodine_colours().GetID())
     if node is result.iodine:
         display.SetThreshold(_FAINTEST_OVERLAY_MG_ML, 1e6)

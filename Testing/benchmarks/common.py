@@ -17,7 +17,9 @@ STUDY = 300
 
 @cache
 def _slices(size):
-    return np.rint(Scanner(ENERGIES, size=size).scan(abdomen_phantom(), 300, doses_mgy=[10] * 4, seed=7)).astype(np.int16)
+    return np.rint(Scanner(ENERGIES, size=size).scan(abdomen_phantom(), 300, doses_mgy=[10] * 4, seed=7)).astype(
+        np.int16
+    )
 
 
 def volumes(slices, size=512):

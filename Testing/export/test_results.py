@@ -59,7 +59,7 @@ def test_a_tilted_result_keeps_its_patient_coordinates(tmp_path, format):
 
 @pytest.mark.parametrize("format", ["dicom", "parametric-map"])
 def test_dciodvfy_finds_no_error(tmp_path, maps, format):
-    maps.save(tmp_path / "out", format=format, vnc=True, kev=[55])
+    maps.save(tmp_path / "out", format=format, maps=["all"], kev=[55], blood_iodine=12, haematocrit=0.4)
     for folder in filter(Path.is_dir, (tmp_path / "out").iterdir()):
         report = subprocess.run(
             ["dciodvfy", min(folder.iterdir())], capture_output=True, text=True, errors="replace"

@@ -64,13 +64,13 @@ def test_a_bright_ring_erases_nothing(scanner):
     assert Trial.of(a_calcified_aorta(), scanner, size=320).mean("context-net", "lumen") == pytest.approx(4.5, abs=0.3)
 
 
-@pytest.mark.parametrize("name", ["weights-1.npz", "weights-0.2.0.npz"])
-def test_weights_adapted_by_earlier_releases_measure_and_erase_nothing(name):
+@pytest.mark.parametrize(
+    ("name", "as_released"), [("weights-1.npz", [3.27, 10.76, 18.25]), ("weights-0.2.0.npz", [3.11, 10.25, 19.23])]
+)
+def test_weights_adapted_by_earlier_releases_measure_and_erase_nothing(name, as_released):
     weights = Weights.load(STORED / name)
     lumen = distorted(a_calcified_aorta(), weights.calibration)
     assert lumen.mean(weights, "lumen") == pytest.approx(4.5, abs=0.8)
     assert lumen.maps(weights).provenance["method"] == "context-net"
     rods = distorted(insert_phantom(3, 10, 19), weights.calibration)
-    assert rods.mae(weights, ["iodine 3", "iodine 10", "iodine 19"]) < 0.5 * rods.mae(
-        "context-net", ["iodine 3", "iodine 10", "iodine 19"]
-    )
+    assert [rods.mean(weights, f"iodine {amount}") for amount in (3, 10, 19)] == pytest.approx(as_released, abs=0.1)

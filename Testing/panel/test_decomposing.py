@@ -201,6 +201,22 @@ def test_the_slider_refills_one_monoenergetic_volume(a_user):
         assert abs(difference.mean()) < 0.01 * array(expected)[:, disc(IODINE_AT, 5)].mean() + 1
     a_user.choose("fourthViewBox", "Virtual non-contrast")
     assert abs(array(shown(a_user, "Slice4")[0])[1, 22:27, 18:23].mean()) < 10
-    assert len(volume_names()) == 2 + 7 + 4 + 2, (
+    assert len(volume_names()) == 2 + 7 + 5 + 2, (
         "The inputs, the standard maps, what else was measured, and the two images."
     )
+
+
+def test_two_patient_ids_need_the_users_word(a_user, tmp_path):
+    low, high = study_slices()
+    for dataset in high:
+        dataset.PatientID = "other"
+    for box, name, datasets in (("lowSelector", "low", low), ("highSelector", "high", high)):
+        node = load_dicom(tmp_path / name, datasets)
+        node.SetName(name)
+        a_user.wait()
+        a_user.choose(box, name)
+    assert "one phantom" in a_user["calibrationLabel"].text()
+    a_user.open("phantomSection")
+    a_user.click("sameObjectCheckBox")
+    a_user.click("decomposeButton")
+    assert a_user.result.provenance["same_object"]

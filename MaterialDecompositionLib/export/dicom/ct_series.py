@@ -47,7 +47,7 @@ def write_ct_series(
     dataset.SamplesPerPixel, dataset.PhotometricInterpretation = 1, "MONOCHROME2"
     dataset.BitsAllocated, dataset.BitsStored, dataset.HighBit, dataset.PixelRepresentation = 16, 16, 15, 1
     dataset.RescaleSlope, dataset.RescaleIntercept = format_number_as_ds(float(slope)), 0
-    dataset.RescaleType = {"mg/mL": "MGML", "HU": "HU"}.get(quantity.unit, "US")
+    dataset.RescaleType = quantity.rescale_type or {"mg/mL": "MGML", "HU": "HU", "%": "PCT"}.get(quantity.unit, "US")
     dataset.WindowCenter, dataset.WindowWidth = _decimals(np.array([np.mean(quantity.window), np.ptp(quantity.window)]))
     dataset.VOILUTFunction = "LINEAR_EXACT"
     mapping = value_mapping(quantity, slope=float(slope), value_range=(-_LARGEST_STORED - 1, _LARGEST_STORED))
@@ -69,7 +69,7 @@ def _image_kind(quantity: Quantity) -> str:
         return quantity.image_type
     if quantity.kev:
         return "VMI"
-    return "MAT_SPECIFIC" if quantity.unit == "mg/mL" else "VALUE_BASED"
+    return "MAT_SPECIFIC" if quantity.unit == "mg/mL" else "MAT_VALUE_BASED"
 
 
 def _describe_acquisition(dataset: Dataset, source: Series, quantity: Quantity) -> None:

@@ -1,13 +1,10 @@
 """Findings that stand for patients, painted into a real abdomen, each beside the one that looks like it."""
 
-import dataclasses
-
 import numpy as np
-from scipy import ndimage
 
-from ...core.arrays import Floats, Mask
-from ...simulation.phantom import Composition, mixture
+from ...simulation.phantom import mixture
 from ...simulation.phantoms import BLOOD, MUSCLE, WATER
+from .painter import Painter, deepest
 from .real_anatomy import RealAnatomy
 
 ENHANCING = (
@@ -25,17 +22,16 @@ UNENHANCED = ("thrombus", "cyst with a calcified rim", "haematoma", "stone", "mu
 AMBIGUOUS = ("metastasis in a vertebra", "faint calcification", "enhancing haematoma")
 
 _WALL = mixture(BLOOD, ha=700)
-_ROI_MARGIN_MM = 2.2
 
 
 def with_findings(anatomy: RealAnatomy) -> list[RealAnatomy]:
     """Two versions of the abdomen, since the aorta is either calcified or an aneurysm that touches the spine."""
-    aorta, liver, vertebra = (_middle(anatomy, name) for name in ("aorta", "liver", "trabecular bone"))
-    left, right = _middle(anatomy, "kidney_left"), _middle(anatomy, "kidney_right")
+    aorta, liver, vertebra = (deepest(anatomy, name) for name in ("aorta", "liver", "trabecular bone"))
+    left, right = deepest(anatomy, "kidney_left"), deepest(anatomy, "kidney_right")
     down, across = np.eye(2)
     ahead = np.sign(aorta - vertebra) * down
 
-    first = _Painter(anatomy)
+    first = Painter(anatomy)
     first.paint("aorta with a calcified wall", aorta, 10, mixture(BLOOD, iodine=4.5), wall=(1.5, _WALL), is_tube=True)
     first.paint(
         "stented artery",
@@ -51,7 +47,7 @@ def with_findings(anatomy: RealAnatomy) -> list[RealAnatomy]:
     first.paint("metastasis in a vertebra", vertebra, 8, mixture(MUSCLE, iodine=3))
     first.paint("haematoma", aorta + 70 * ahead, 12, {"blood": 1085})
 
-    second = _Painter(anatomy)
+    second = Painter(anatomy)
     sac = aorta + 9 * ahead
     second.paint("thrombus", sac, 21, BLOOD, wall=(1.5, _WALL), is_tube=True)
     second.paint(
@@ -65,52 +61,3 @@ def with_findings(anatomy: RealAnatomy) -> list[RealAnatomy]:
     second.paint("faint calcification", left, 11, mixture(MUSCLE, ha=60))
     second.paint("enhancing haematoma", aorta + 90 * ahead, 11, mixture({"blood": 1075}, iodine=1.5))
     return [first.anatomy, second.anatomy]
-
-
-def _middle(anatomy: RealAnatomy, name: str) -> Floats:
-    """The (row, column) in millimetres that lies deepest in a region, in the middle slices."""
-    region = anatomy.regions[name]
-    depth = ndimage.distance_transform_edt(region[len(region) // 2 - 1 : len(region) // 2 + 2].any(axis=0))
-    return np.multiply(np.unravel_index(depth.argmax(), depth.shape), anatomy.grid.spacing[1::-1])
-
-
-class _Painter:
-    def __init__(self, anatomy: RealAnatomy) -> None:
-        blank = np.zeros_like(anatomy.materials["ha"])
-        materials = {
-            name: anatomy.materials.get(name, blank).copy()
-            for name in ("ha", "iodine", "muscle", "fat", "blood", "water")
-        }
-        self.anatomy = dataclasses.replace(anatomy, materials=materials, regions=dict(anatomy.regions))
-
-    def paint(
-        self,
-        name: str,
-        centre_mm: Floats,
-        radius_mm: float,
-        content: Composition,
-        *,
-        wall: tuple[float, Composition] | None = None,
-        is_tube: bool = False,
-    ) -> None:
-        """A ball around the middle slice, or a tube through all. Its ROI keeps clear of its edge."""
-        shape, regions = self.anatomy.materials["ha"].shape, self.anatomy.regions
-        z, y, x = (
-            np.float32(step) * index
-            for step, index in zip(self.anatomy.grid.spacing[::-1], np.ogrid[tuple(map(slice, shape))], strict=True)
-        )
-        height = np.zeros_like(z) if is_tube else z - z.mean()
-        depth_mm = radius_mm - np.sqrt(height**2 + (y - centre_mm[0]) ** 2 + (x - centre_mm[1]) ** 2)
-        wall_mm = wall[0] if wall else 0
-        if wall:
-            self._fill(depth_mm + wall_mm, wall[1])
-        self._fill(depth_mm, content)
-        covered: Mask = depth_mm + wall_mm > -_ROI_MARGIN_MM
-        for other in regions:
-            regions[other] = regions[other] & ~covered
-        regions[name] = depth_mm > _ROI_MARGIN_MM
-
-    def _fill(self, depth_mm: Floats, composition: Composition) -> None:
-        share = np.clip(0.5 + depth_mm / self.anatomy.grid.spacing[0], 0, 1)
-        for name, density in self.anatomy.materials.items():
-            density += share * (composition.get(name, 0) - density)

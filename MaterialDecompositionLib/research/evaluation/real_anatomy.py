@@ -94,7 +94,7 @@ class RealAnatomy:
         """Linear CT numbers, plus the noise of the scanner model in a phantom of the same size."""
         noise = np.roll(_noise(energies, self.grid.size[2]), seed, axis=1)
         _, rows, columns = self.materials["ha"].shape
-        body = sum(self.materials.values()).sum(axis=(1, 2)) * np.prod(self.grid.spacing[:2]) / PURE_WATER
+        body = np.sum(list(self.materials.values()), axis=(0, 2, 3)) * np.prod(self.grid.spacing[:2]) / PURE_WATER
         diameter_mm = 2 * float(np.sqrt(np.median(body) / np.pi))
         images = []
         for energy, added in zip(energies, noise, strict=True):
@@ -105,7 +105,7 @@ class RealAnatomy:
             hu = ndimage.gaussian_filter(hu, _KERNEL_BLUR_PX, axes=(1, 2)) + AIR_HU + added[:, :rows, :columns]
             images.append(self.grid.place(sitk.GetImageFromArray(hu.astype(np.float32))))
             images[-1].SetMetaData("0008|103e", energy)
-        return Trial((images[0], images[1]), by_quantity(self.truth), self.regions)
+        return Trial((images[0], images[1]), by_quantity(self.truth), self.regions, materials=self.materials)
 
 
 @cache

@@ -36,7 +36,8 @@ def real_rods(tables: Path, slices: int) -> dict[str, Trial]:
     for low, high in (("80kV", "140kV"), ("40keV", "70keV")):
         scanners[f"GE Revolution Apex, {low}", low, high] = {
             _name(name): _Rod(
-                *((float(rows[low, name][kind]), float(rows[high, name][kind])) for kind in ("mean_hu", "sd_hu"))
+                (float(rows[low, name]["mean_hu"]), float(rows[high, name]["mean_hu"])),
+                (float(rows[low, name]["sd_hu"]), float(rows[high, name]["sd_hu"])),
             )
             for energy, name in rows
             if energy == low

@@ -22,6 +22,7 @@ from ...simulation.phantoms import (
 from ...simulation.scanner import HIGH_DOSE_MGY, LOW_DOSE_MGY, ROUTINE_DOSE_MGY, SCANNERS, as_image
 from ..training.patients import TEST, load_patient
 from .findings import with_findings
+from .map_findings import chest_with_a_defect, with_map_findings
 from .real_anatomy import RealAnatomy
 from .real_rods import real_rods
 from .trial import ENERGIES, Trial
@@ -112,6 +113,16 @@ class Scans:
     def findings(self) -> list[Trial]:
         versions = with_findings(self._abdomen) if self._data else []
         return [one.trial(ENERGIES[name], seed) for seed, one in enumerate(versions, 3) for name in KV_AND_KEV]
+
+    @cached_property
+    def map_findings(self) -> list[Trial]:
+        """At kV, and at keV."""
+        anatomy = with_map_findings(self._abdomen) if self._data else None
+        return [anatomy.trial(ENERGIES[name], seed=7) for name in KV_AND_KEV] if anatomy else []
+
+    @cached_property
+    def lung_defects(self) -> list[Trial]:
+        return [Trial.of(chest_with_a_defect(), scanner, slices=self.slices, size=384) for scanner in KV_AND_KEV]
 
     @cached_property
     def skeletons(self) -> list[Trial]:

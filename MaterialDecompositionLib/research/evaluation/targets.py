@@ -10,7 +10,7 @@ from ...core.quantities import HA, IODINE, SOFT_TISSUE, UNCERTAINTY, VALID, Quan
 from ...methods.table import METHODS
 from ...simulation.phantoms import PAPER_TEST_INSERTS, paper_phantom
 from ...simulation.scanner import ROUTINE_DOSE_MGY
-from . import patient_targets
+from . import map_targets, patient_targets
 from .real_anatomy import IODINE_MG_ML
 from .scans import RAMP_MG_ML, Scans
 from .sharpness import edge_width_mm
@@ -45,7 +45,12 @@ def targets(scans: Scans, method: str, *, single_slices: bool = False) -> list[T
         *_of_calibration(scans, arranged, method),
         *_in_anatomy(abdomens, chests, real, method),
         *patient_targets.of_images(abdomens + real, method),
+        *map_targets.with_and_without_bone(findings, method),
+        *map_targets.in_lungs(arranged(scans.lung_defects), method),
     ]
+    if scans.map_findings:
+        at_kv, at_kev = arranged(scans.map_findings)
+        found += map_targets.of_maps(at_kv, at_kev, method)
     if METHODS[method].only_measures:
         found += patient_targets.of_uncertainty(findings, abdomens + chests + real, method)
     return [target for target in found if target.values]

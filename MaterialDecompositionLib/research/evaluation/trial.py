@@ -32,6 +32,8 @@ class Trial:
     """Truth and regions are volumes, or slices that hold for every slice."""
     calibration: Calibration | None = None
     """By default the product's own choice, from the energies in the images' names and the measured size."""
+    materials: dict[str, Floats] = field(default_factory=dict)
+    """The mg/mL of each, in painted anatomy."""
     _maps: dict[str, Maps] = field(default_factory=dict)
 
     @classmethod
@@ -57,7 +59,7 @@ class Trial:
         low, high = (sitk.Image(image) for image in self.images)
         for image in (low, high):
             image.SetSpacing((*image.GetSpacing()[:2], 20))
-        return Trial((low, high), self.truth, self.regions, self.calibration)
+        return Trial((low, high), self.truth, self.regions, self.calibration, self.materials)
 
     def calibrating(self, other: "Trial", names: Iterable[str] | None = None) -> "Trial":
         """The other scan, under the calibration from this one's regions, or from the named ones."""

@@ -1,0 +1,75 @@
+"""A volume of the two channels, from which any slice comes at full size, halved or coarse."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ..core.arrays import Floats, Mask
+from ..core.filters import block_mean, resized, to_even
+from ..core.grid import COARSE_PIXEL_MM
+from ..core.parallel import MOST_THREADS
+from .layout import Layout
+
+_FARTHEST_NEIGHBOUR_MM = 6.5
+_KEY_SLICES_MM = 2.5
+_SMALL_SLICES_KEPT = 128
+
+
+@dataclass(frozen=True)
+class ChannelSlice:
+    """(iodine equivalent, water equivalent), which are air's wherever there is no data."""
+
+    equivalents: Floats
+    lacking: Mask
+
+
+class ChannelVolume:
+    """It remembers the latest slices of each size. `read` gives one of the layout's slices."""
+
+    def __init__(self, layout: Layout, read: Callable[[int], ChannelSlice]) -> None:
+        self.layout, self.shape = layout, layout.shape
+        self.coarse_shape = tuple(
+            max(round(length * step / COARSE_PIXEL_MM), 1)
+            for length, step in zip(self.shape, self.layout.pixel_mm, strict=True)
+        )
+        self.key_step = max(round(_KEY_SLICES_MM / self.layout.slice_mm), 1)
+        """What changes slowly along the patient is worked out on every so many slices."""
+        self.read = lru_cache(3 * MOST_THREADS)(read)
+        self.halved = lru_cache(_SMALL_SLICES_KEPT)(self._halved)
+        self.coarse = lru_cache(_SMALL_SLICES_KEPT)(self._coarse)
+
+    def beside(self, index: int, offset: int, source: Callable[[int], ChannelSlice]) -> Floats:
+        """A neighbour from `read` or `halved`. The slice itself stands in where that is too far, or has no data."""
+        if not 0 <= index + offset < self.layout.count or abs(offset) * self.layout.slice_mm > _FARTHEST_NEIGHBOUR_MM:
+            return source(index).equivalents
+        own, other = source(index), source(index + offset)
+        missing = other.lacking & ~own.lacking
+        return np.where(missing, own.equivalents, other.equivalents) if missing.any() else other.equivalents
+
+    def between_keys(self, index: int, of_key: Callable[[int], Floats]) -> Floats:
+        """Interpolate what `of_key` gives for the key slices on either side."""
+        before = index - index % self.key_step
+        if before == index:
+            return of_key(index)
+        after = min(before + self.key_step, self.layout.count - 1)
+        share = (index - before) / (after - before)
+        return (1 - share) * of_key(before) + share * of_key(after)
+
+    def forget(self) -> None:
+        """Free the slices that are remembered."""
+        for cached in (self.read, self.halved, self.coarse):
+            cached.cache_clear()
+
+    def _halved(self, index: int) -> ChannelSlice:
+        whole = self.read(index)
+        lacking = to_even(whole.lacking)
+        lacking = lacking[::2] | lacking[1::2]
+        return ChannelSlice(block_mean(to_even(whole.equivalents), 2), lacking[:, ::2] | lacking[:, 1::2])
+
+    def _coarse(self, index: int) -> Floats:
+        """In pixels of `COARSE_PIXEL_MM`."""
+        is_fine = all(2 * coarse <= full for coarse, full in zip(self.coarse_shape, self.shape, strict=True))
+        source = self.halved(index) if is_fine else self.read(index)
+        return np.stack([resized(channel, self.coarse_shape) for channel in source.equivalents])
