@@ -215,7 +215,7 @@ def test_two_patient_ids_need_the_users_word(a_user, tmp_path):
         node.SetName(name)
         a_user.wait()
         a_user.choose(box, name)
-    assert "one phantom" in a_user["calibrationLabel"].text()
+    assert "one phantom" in a_user["obstacleLabel"].text()
     a_user.open("phantomSection")
     a_user.click("sameObjectCheckBox")
     a_user.click("decomposeButton")

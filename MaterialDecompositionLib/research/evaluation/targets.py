@@ -53,6 +53,10 @@ def targets(scans: Scans, method: str, *, single_slices: bool = False) -> list[T
         found += map_targets.of_maps(at_kv, at_kev, method)
     if METHODS[method].only_measures:
         found += patient_targets.of_uncertainty(findings, abdomens + chests + real, method)
+        changed = [t.maps(method).provenance["scan_correction"] for t in abdomens + chests + real + findings + heads]
+        found.append(
+            at_most("Patients whose scan changed a calibration that was right", 0, [sum(map(bool, changed))], ".0f")
+        )
     return [target for target in found if target.values]
 
 
