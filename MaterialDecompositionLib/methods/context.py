@@ -8,12 +8,15 @@ from ..networks.inference import Network
 from ..networks.inputs import NEIGHBOURS, context_channels, density_channels, scan_constants
 from ..networks.stored import Weights
 from .channels import of_tissues
+from .noise import noise_covariance
 from .slices import Channels, Densities, ScannedSlice, Solver
 
 _LARGEST_LOG_SD = 4.0
 _JUDGED_FROM_HA, _JUDGED_UP_TO_HA = (10.0, 20.0), (450.0, -100.0)
 """Ramps in mg/mL, as (start, width)."""
 _LOCAL_MEAN_PX = 9
+_LESION_MM2 = np.pi * 10.0**2
+_BLOCK = 2
 
 
 def solver(weights: Weights) -> Solver:
@@ -26,7 +29,7 @@ def solver(weights: Weights) -> Solver:
         outputs = network(channels, scan_constants(scanned.noise, scanned.pixel_mm))
         _, height, width = scanned.equivalents.shape
         pixels = np.empty((3, 2 * outputs.shape[1], 2 * outputs.shape[2]), np.float32)
-        iodine_sd = _sd(outputs[8])
+        iodine_sd = np.maximum(_sd(outputs[8]), _least_sd([scanned.halved_beside(0), *beside], scanned.pixel_mm))
         for place, (row, column) in enumerate(np.ndindex(2, 2)):
             pixels[:2, row::2, column::2] = outputs[place:8:4]
             pixels[2, row::2, column::2] = iodine_sd
@@ -48,3 +51,12 @@ def solver(weights: Weights) -> Solver:
 
 def _sd(log_sd: Floats) -> Floats:
     return np.exp(np.minimum(log_sd, _LARGEST_LOG_SD))
+
+
+def _least_sd(halved: list[Floats], pixel_mm: float) -> float:
+    """The noise of the pair's own mean over a lesion of 20 mm, in these slices at half their resolution.
+
+    A lesion that noise hides is averaged with its surroundings, and the network cannot know that it was.
+    """
+    block_sd = np.sqrt(noise_covariance(sum(halved[1:], halved[0]), block_px=_BLOCK)[0, 0]) / len(halved)
+    return float(block_sd * 2 * _BLOCK * pixel_mm / np.sqrt(_LESION_MM2))

@@ -24,6 +24,8 @@ from ..simulation.scanner import ramp_filter
 from .calibrated import CalibratedPair
 
 _GRID_PX, _VIEWS = 88, 72
+_HEAD_GRID_PX, _LARGEST_HEAD_MM = 128, 230.0
+"""Hardening falls off within millimetres of a skull, which the usual grid is too coarse to follow."""
 _SHARPENING = 0.8
 """Undoes the blur of shrinking a slice, which would thin out a skull."""
 _MINERAL_FROM_HU, _MINERAL_WIDTH_HU = 60.0, 30.0
@@ -45,7 +47,8 @@ class Hardening:
         self._pair, self._energies = pair, [parse_energy(energy) for energy in pair.calibration.energies]
         self._body_mm = pair.pair.sizes.diameters_mm
         extent_mm = np.multiply(pair.shape, pair.layout.pixel_mm)
-        self._pixel_mm = float(extent_mm.max() / _GRID_PX)
+        self._grid_px = _HEAD_GRID_PX if self._body_mm.min() < _LARGEST_HEAD_MM else _GRID_PX
+        self._pixel_mm = float(extent_mm.max() / self._grid_px)
         self._shape = tuple(np.maximum(np.rint(extent_mm / self._pixel_mm), 1).astype(int).tolist())
         self._of_key = cache(self._model)
         self.share = self._measured_share() if share is None else share
@@ -80,9 +83,9 @@ class Hardening:
         diameter_mm = self._pair.diameter_mm(index)
         physics = Calibration.for_energies(*self._energies, diameter_mm=round(diameter_mm))
         rows, columns = self._shape
-        images = np.zeros((_GRID_PX, _GRID_PX, 3), np.float32)
+        images = np.zeros((self._grid_px, self._grid_px, 3), np.float32)
         images[:rows, :columns] = _materials(small, physics)
-        rays = projector(_GRID_PX, _VIEWS)
+        rays = projector(self._grid_px, _VIEWS)
         integrals = self._pixel_mm * (rays.T @ images.reshape(-1, 3))
         # A cropped body lacks some of its water in the image.
         in_view_mm = 2 * self._pixel_mm * np.sqrt(np.maximum(1 - small[1] / AIR_HU, 0).sum() / np.pi)
@@ -103,7 +106,7 @@ class Hardening:
             ..., :length
         ]
         errors = rays @ np.ascontiguousarray(filtered.reshape(2, -1).T, np.float32) * (np.pi / _VIEWS / self._pixel_mm)
-        return errors.T.reshape(2, _GRID_PX, _GRID_PX)[:, :rows, :columns]
+        return errors.T.reshape(2, self._grid_px, self._grid_px)[:, :rows, :columns]
 
     def _measured_share(self) -> float:
         """Regress plain tissue's iodine equivalent on the streaks that are predicted there."""

@@ -14,6 +14,8 @@ from .trial import SEED, Trial, by_quantity
 
 GE_TABLE, OTHERS_TABLE = "ge-apex-inserts.csv", "siemens-canon-inserts.csv"
 _SIZE = 512
+_DRAWS = 6
+"""Of the noise. Each scanner's figures are from one slice, so each draw is a slice with no neighbour."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class _Rod:
     correlation: float = 0.0
 
 
-def real_rods(tables: Path, slices: int) -> dict[str, Trial]:
+def real_rods(tables: Path) -> dict[str, Trial]:
     """By scanner. Rods are named like "iodine 5" and "calcium 100", and lie in "water"."""
     scanners: dict[tuple[str, str, str], dict[str, _Rod]] = {}
     with (tables / OTHERS_TABLE).open(encoding="utf-8") as file:
@@ -42,7 +44,7 @@ def real_rods(tables: Path, slices: int) -> dict[str, Trial]:
             for energy, name in rows
             if energy == low
         }
-    return {name: _painted(rods, (low, high), slices) for (name, low, high), rods in scanners.items()}
+    return {name: _painted(rods, (low, high)) for (name, low, high), rods in scanners.items()}
 
 
 def _name(insert: str) -> str:
@@ -54,7 +56,7 @@ def _name(insert: str) -> str:
     return insert
 
 
-def _painted(rods: dict[str, _Rod], energies: tuple[str, str], slices: int) -> Trial:
+def _painted(rods: dict[str, _Rod], energies: tuple[str, str]) -> Trial:
     names = [name for name in rods if name.startswith(("iodine", "calcium"))]
     discs = [(name, {"iodine": float(name.split()[1]) if name.startswith("iodine") else 0.0}, 28.0) for name in names]
     phantom = Phantom((Ellipse("water", WATER, (0, 0), (165, 165)), *ring(discs, 105)), 350)
@@ -65,17 +67,17 @@ def _painted(rods: dict[str, _Rod], energies: tuple[str, str], slices: int) -> T
             np.reshape(pair, (2, 1, 1)) for pair in (rods[disc.name].mean_hu, rods[disc.name].sd_hu)
         )
     noise = ndimage.gaussian_filter(
-        np.random.default_rng(SEED).standard_normal((2, slices, _SIZE, _SIZE)), 0.6, axes=(2, 3)
+        np.random.default_rng(SEED).standard_normal((2, _DRAWS, _SIZE, _SIZE)), 0.6, axes=(2, 3)
     )
     shared = rods["water"].correlation
     noise[1] = shared * noise[0] + np.sqrt(1 - shared**2) * noise[1]
+    regions = {name: phantom.region(name, _SIZE) for name in (*names, "water")}
+    # The measured means hold the real scan's noise already.
+    for region in regions.values():
+        noise[..., region] -= noise[..., region].mean(axis=-1, keepdims=True)
     hu = ndimage.gaussian_filter(mean, 0.7, axes=(2, 3)) + sd * noise / noise.std()
     low, high = (
         as_image(one.astype(np.float32), phantom.field_of_view_mm, description=name)
         for one, name in zip(hu, energies, strict=True)
     )
-    return Trial(
-        (low, high),
-        by_quantity(phantom.truth(_SIZE)),
-        {name: phantom.region(name, _SIZE) for name in (*names, "water")},
-    )
+    return Trial((low, high), by_quantity(phantom.truth(_SIZE)), regions).apart()

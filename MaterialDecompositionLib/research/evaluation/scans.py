@@ -134,7 +134,7 @@ class Scans:
 
     @cached_property
     def real_rods(self) -> dict[str, Trial]:
-        return real_rods(self._data / "tables", self.slices) if self._data else {}
+        return real_rods(self._data / "tables") if self._data else {}
 
     @cached_property
     def _abdomen(self) -> RealAnatomy:

@@ -21,6 +21,7 @@ from ...simulation.phantom import Phantom
 from ...simulation.scanner import ROUTINE_DOSE_MGY, SCANNERS, Scanner, as_image
 
 SEED = 2020
+_APART_MM = 20
 ENERGIES = SCANNERS | {"monoenergetic": ("50keV", "100keV")}
 
 
@@ -57,8 +58,10 @@ class Trial:
     def apart(self) -> "Trial":
         """The same scan with its slices too far apart to be neighbours."""
         low, high = (sitk.Image(image) for image in self.images)
-        for image in (low, high):
-            image.SetSpacing((*image.GetSpacing()[:2], 20))
+        for image, source in zip((low, high), self.images, strict=True):
+            image.SetSpacing((*image.GetSpacing()[:2], _APART_MM))
+            for key in source.GetMetaDataKeys():
+                image.SetMetaData(key, source.GetMetaData(key))
         return Trial((low, high), self.truth, self.regions, self.calibration, self.materials)
 
     def calibrating(self, other: "Trial", names: Iterable[str] | None = None) -> "Trial":
