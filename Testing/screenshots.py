@@ -26,6 +26,7 @@ def shoot(user, name):
 
 def main():
     user = User(start())
+    user.window.resize(500, 940)
     for view in VIEWS:
         user.view(view).picture()
     user.click("sampleButton")

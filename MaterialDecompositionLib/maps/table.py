@@ -39,7 +39,7 @@ class Map:
     is_standard: bool = False
     """Whether a result has it unasked."""
     needs_channels: bool = False
-    """Whether it exists only for a method that only measures."""
+    """Whether it exists only for a method that only measures. Densities hold no urate, and misread bone."""
     note: str = ""
     look_alike: LookAlike | None = None
 
@@ -86,9 +86,9 @@ for _row in (
         lazy("maps.fat.fat_fraction"),
         look_alike=LookAlike(lazy("maps.fat.may_be_fluid"), "fluid or watery tissue would show as much fat"),
     ),
-    Map(quantities.VIRTUAL_NON_CALCIUM, lazy("maps.non_calcium.virtual_non_calcium")),
-    Map(quantities.URATE, lazy("maps.urate.urate")),
-    Map(quantities.BONE_REMOVED, lazy("maps.bone_removal.bone_removed")),
+    Map(quantities.VIRTUAL_NON_CALCIUM, lazy("maps.non_calcium.virtual_non_calcium"), needs_channels=True),
+    Map(quantities.URATE, lazy("maps.urate.urate"), needs_channels=True),
+    Map(quantities.BONE_REMOVED, lazy("maps.bone_removal.bone_removed"), needs_channels=True),
     Map(quantities.LUNG_PERFUSION, lazy("maps.perfusion.lung_perfusion")),
     Map(
         quantities.ECV,

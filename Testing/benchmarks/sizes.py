@@ -10,7 +10,7 @@ from MaterialDecompositionLib.methods.table import METHODS
 
 from .common import STUDY, seconds, table, volumes
 
-SIZES = {"1 slice": (1, 512), "300": (300, 512), "1,200": (1200, 512), "30 of 1024²": (30, 1024)}
+SIZES = {"1 slice": (1, 512), "300": (300, 512), "30 of 1024²": (30, 1024)}
 
 
 def timed(method, size):

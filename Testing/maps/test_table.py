@@ -96,6 +96,7 @@ def test_all_maps_are_finite_for_every_method(method, tmp_path, command):
         ("vnc", {"kev": 50}, "no parameter kev"),
         ("mono-20kev", {}, "20 keV"),
         ("iodine-uncertainty", {}, "LS-MD has no map"),
+        ("urate", {}, "LS-MD has no map"),
     ],
 )
 def test_a_map_that_cannot_be_made_is_refused(name, parameters, cause):

@@ -45,18 +45,18 @@ def targets(scans: Scans, method: str, *, single_slices: bool = False) -> list[T
         *_of_calibration(scans, arranged, method),
         *_in_anatomy(abdomens, chests, real, method),
         *patient_targets.of_images(abdomens + real, method),
-        *map_targets.with_and_without_bone(findings, method),
-        *map_targets.in_lungs(arranged(scans.lung_defects), method),
     ]
-    if scans.map_findings:
-        at_kv, at_kev = arranged(scans.map_findings)
-        found += map_targets.of_maps(at_kv, at_kev, method)
     if METHODS[method].only_measures:
         found += patient_targets.of_uncertainty(findings, abdomens + chests + real, method)
         changed = [t.maps(method).provenance["scan_correction"] for t in abdomens + chests + real + findings + heads]
         found.append(
             at_most("Patients whose scan changed a calibration that was right", 0, [sum(map(bool, changed))], ".0f")
         )
+        found += map_targets.with_and_without_bone(findings, method)
+        found += map_targets.in_lungs(arranged(scans.lung_defects), method)
+        if scans.map_findings:
+            at_kv, at_kev = arranged(scans.map_findings)
+            found += map_targets.of_maps(at_kv, at_kev, method)
     return [target for target in found if target.values]
 
 
