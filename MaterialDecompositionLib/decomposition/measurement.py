@@ -1,7 +1,7 @@
 """What a method measured, from which any map follows slice by slice, with neither the inputs nor the method."""
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,7 +25,7 @@ from ..core.quantities import (
 )
 from ..maps.bone import BoneFinder
 from ..maps.measured import MeasuredSlice
-from ..maps.table import Request, require_offered
+from ..maps.table import LOCAL_REACH_PX, Request, require_offered
 from ..methods.table import Method
 from ..pair.channel_volume import ChannelSlice, ChannelVolume
 from ..pair.layout import Layout
@@ -97,6 +97,23 @@ class Measurement:
 
     def values(self, asked: Sequence[Request], region: Region) -> list[Array]:
         """Each map's values in a region. A map that is not at hand is computed for the region's slices alone."""
+        if self.has_channels and all(one.row.is_local or one.quantity in self.volumes for one in asked):
+            part, within = self._around(region)
+            return part._values(asked, within)
+        return self._values(asked, region)
+
+    def _around(self, region: Region) -> tuple["Measurement", Region]:
+        """Each slice cut down to the region and what local maps read beside it. Where that part lies is not kept."""
+        window = [slice(max(span.start - LOCAL_REACH_PX, 0), span.stop + LOCAL_REACH_PX) for span in region.box]
+        window[self.layout.axes[0]] = slice(0, None)
+        volumes = {quantity: volume[tuple(window)] for quantity, volume in self.volumes.items()}
+        box = (
+            slice(span.start - cut.start, span.stop - cut.start) for span, cut in zip(region.box, window, strict=True)
+        )
+        grid = replace(self.grid, size=volumes[CODED_IODINE].shape[::-1])
+        return replace(self, grid=grid, volumes=volumes), replace(region, box=tuple(box))
+
+    def _values(self, asked: Sequence[Request], region: Region) -> list[Array]:
         shape = self.grid.size[::-1]
         # Memory that is never written to is never taken.
         missing = [(one, np.empty(shape, one.quantity.dtype)) for one in asked if one.quantity not in self.volumes]

@@ -12,6 +12,7 @@ from ..core.quantities import Quantity
 from ..methods.table import Method
 
 ALL = "all"
+LOCAL_REACH_PX = 8
 _AT_ENERGY = re.compile(r"\s*mono[-_](\d+(?:\.\d+)?)kev\s*", re.IGNORECASE)
 
 
@@ -40,6 +41,8 @@ class Map:
     """Whether a result has it unasked."""
     needs_channels: bool = False
     """Whether it exists only for a method that only measures. Densities hold no urate, and misread bone."""
+    is_local: bool = False
+    """Whether a voxel follows from those within `LOCAL_REACH_PX`, so that an ROI needs no whole slice."""
     note: str = ""
     look_alike: LookAlike | None = None
 
@@ -98,10 +101,10 @@ for _row in (
     ),
     Map(quantities.VALID, lazy("maps.validity.valid"), is_standard=True, note="black: do not trust"),
     Map(quantities.UNCERTAINTY, lazy("maps.uncertainty.iodine_uncertainty"), is_standard=True, needs_channels=True),
-    Map(quantities.OTHER_IODINE, lazy("maps.basic.other_iodine"), needs_channels=True),
+    Map(quantities.OTHER_IODINE, lazy("maps.basic.other_iodine"), needs_channels=True, is_local=True),
     Map(quantities.BONE, lazy("maps.basic.bone")),
-    Map(quantities.IODINE_EQUIVALENT, lazy("maps.basic.iodine_equivalent")),
-    Map(quantities.WATER_EQUIVALENT, lazy("maps.basic.water_equivalent")),
+    Map(quantities.IODINE_EQUIVALENT, lazy("maps.basic.iodine_equivalent"), is_local=True),
+    Map(quantities.WATER_EQUIVALENT, lazy("maps.basic.water_equivalent"), is_local=True),
 ):
     register(_row)
 

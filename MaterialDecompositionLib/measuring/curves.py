@@ -18,7 +18,9 @@ def _iodine_by_physics(measured: MeasuredSlice) -> Floats:
     return measured.reading.iodine
 
 
-_IODINE = Request(Map(Quantity("iodine_by_physics", "Iodine", "mg/mL", (0, 10), 0.01), _iodine_by_physics), {})
+_IODINE = Request(
+    Map(Quantity("iodine_by_physics", "Iodine", "mg/mL", (0, 10), 0.01), _iodine_by_physics, is_local=True), {}
+)
 """The one that monoenergetic images use, which has none of a linear method's error in dense tissue."""
 
 

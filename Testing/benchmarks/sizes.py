@@ -32,7 +32,7 @@ def run():
     rows = ([one.label, *(timed(name, size) for size in SIZES.values())] for name, one in METHODS.items())
     table("The library, in seconds", ["Method", *SIZES], rows)
     table(
-        "3,000 slices, in seconds",
+        "1,500 slices, in seconds",
         ["Method", "s"],
-        ([METHODS[name].label, timed(name, (3000, 512))] for name in ("context-net", "ls-md")),
+        ([METHODS[name].label, timed(name, (1500, 512))] for name in ("context-net", "ls-md")),
     )

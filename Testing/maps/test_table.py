@@ -11,11 +11,21 @@ import slicer
 from MaterialDecompositionLib import DecompositionError, batch, decompose
 from MaterialDecompositionLib.core.grid import voxels
 from MaterialDecompositionLib.core.quantities import Quantity
-from MaterialDecompositionLib.maps.table import MAPS, Map, register
+from MaterialDecompositionLib.maps.table import MAPS, Map, register, request
 from MaterialDecompositionLib.methods.table import METHODS
+from MaterialDecompositionLib.reading.regions import read_regions
 from Testing.support.dicom import write_study
 from Testing.support.nodes import load, rows_of, segment
-from Testing.support.painted import CALIBRATION, IODINE_AT, disc, mean, painted_pair, write_segmentation
+from Testing.support.painted import (
+    CALIBRATION,
+    HA_AT,
+    IODINE_AT,
+    as_volume,
+    disc,
+    mean,
+    painted_pair,
+    write_segmentation,
+)
 
 
 @pytest.fixture
@@ -102,3 +112,12 @@ def test_all_maps_are_finite_for_every_method(method, tmp_path, command):
 def test_a_map_that_cannot_be_made_is_refused(name, parameters, cause):
     with pytest.raises(DecompositionError, match=cause):
         decompose(*painted_pair(), method="ls-md", calibration=CALIBRATION).derived(name, **parameters)
+
+
+@pytest.mark.parametrize("centre", [HA_AT, (2, 3), (62, 54)])
+def test_a_local_map_is_the_same_in_an_roi_as_in_the_whole_image(centre):
+    maps = decompose(*painted_pair(noise_hu=10), calibration=CALIBRATION)
+    (region,) = read_regions(as_volume(np.uint8(np.broadcast_to(disc(centre, 5), (4, 56, 64)))), maps.measurement.grid)
+    for name in [name for name, row in MAPS.items() if row.is_local]:
+        (values,) = maps.measurement.values([request(name)], region)
+        assert values == pytest.approx(region.values(voxels(maps.derived(name))), abs=1e-4)
