@@ -8,6 +8,7 @@ import SimpleITK as sitk
 
 from MaterialDecompositionLib import decompose
 from MaterialDecompositionLib.core.grid import voxels
+from MaterialDecompositionLib.core.limits import RESULT_BYTES_PER_VOXEL
 from MaterialDecompositionLib.methods.table import METHODS
 from Testing.support.dicom import save, slices_of
 from Testing.support.site import write_phantom
@@ -67,7 +68,7 @@ def rows(folder):
     yield f"batch, 1 and {STUDY} slices", *timed("batch", one, study, "--out", out)
     yield "calibrate", *timed("calibrate", *write_phantom(folder), "--out", out / "calibration.json")
     shutil.rmtree(study)
-    data_gib = 1200 * 512**2 * (2 * 2 + 5 * 4 + 1) / 2**30
+    data_gib = 1200 * 512**2 * (2 * 2 + RESULT_BYTES_PER_VOXEL) / 2**30
     yield (
         f"decompose, context-net, 1,200 slices ({data_gib:.2f} GiB in and out)",
         *timed("decompose", write_study(study, 1200), "--out", out),

@@ -1,4 +1,4 @@
-"""Every method through the library, from one slice to ten times a usual study."""
+"""Every map, and every method through the library at several sizes."""
 
 from functools import partial
 
@@ -31,8 +31,3 @@ def run():
     table("A map from a finished measurement", ["Map", "One slice, ms", f"{STUDY} slices, s"], map_rows())
     rows = ([one.label, *(timed(name, size) for size in SIZES.values())] for name, one in METHODS.items())
     table("The library, in seconds", ["Method", *SIZES], rows)
-    table(
-        "1,500 slices, in seconds",
-        ["Method", "s"],
-        ([METHODS[name].label, timed(name, (1500, 512))] for name in ("context-net", "ls-md")),
-    )
