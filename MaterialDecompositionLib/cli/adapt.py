@@ -21,18 +21,15 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..core.atomic import require_free, require_not_inputs
-    from ..phantom.calibrate import PhantomScan
+    from ..core.atomic import require_free
     from ..physics.calibration import Calibration
     from ..research.adapting.adapt import adapt
+    from .phantom import read_phantom
 
     if not options.overwrite:
         require_free([options.out])
     calibration = Calibration.load(options.calibration) if options.calibration else None
-    scan = PhantomScan.read(
-        options.low, options.high, options.inserts, options.energies, same_object=options.same_object
-    )
-    require_not_inputs([options.out], [*scan.pair.files, options.inserts])
+    scan = read_phantom(options, [options.out])
     result = adapt(
         scan,
         method=options.method,

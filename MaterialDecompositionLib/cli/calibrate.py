@@ -18,19 +18,16 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..core.atomic import require_free, require_not_inputs
+    from ..core.atomic import require_free
     from ..pair.calibration_store import remember
-    from ..phantom.calibrate import PhantomScan
     from ..phantom.report import add_fit
     from ..reporting.page import Page
+    from .phantom import read_phantom
 
     outputs = [path for path in (options.out, options.plot) if path]
     if not options.overwrite:
         require_free(outputs)
-    scan = PhantomScan.read(
-        options.low, options.high, options.inserts, options.energies, same_object=options.same_object
-    )
-    require_not_inputs(outputs, [*scan.pair.files, options.inserts])
+    scan = read_phantom(options, outputs)
     fit = scan.fit()
     print(fit.describe())
     for name in scan.ignored:

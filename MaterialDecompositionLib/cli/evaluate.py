@@ -27,18 +27,15 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..core.atomic import require_free, require_not_inputs
+    from ..core.atomic import require_free
 
     if not options.overwrite:
         require_free([options.out])
     if options.inserts:
-        from ..phantom.calibrate import PhantomScan
         from ..phantom.report import phantom_report
+        from .phantom import read_phantom
 
-        scan = PhantomScan.read(
-            options.low, options.high, options.inserts, options.energies, same_object=options.same_object
-        )
-        require_not_inputs([options.out], [*scan.pair.files, options.inserts])
+        scan = read_phantom(options, [options.out])
         page = phantom_report(scan, calibration=options.calibration, weights=options.weights)
     elif options.low or options.weights or options.energies or options.calibration:
         raise DecompositionError("A report on your own phantom needs LOW, HIGH and INSERTS.")

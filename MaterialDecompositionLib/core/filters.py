@@ -23,6 +23,11 @@ def local_minimum(image: Floats, size: int) -> Floats:
     return _over_window(image, size, np.minimum)
 
 
+def local_maximum(image: Floats, size: int) -> Floats:
+    """The greatest value in each pixel's square neighbourhood."""
+    return _over_window(image, size, np.maximum)
+
+
 def ramp(values: Floats, start: float | Floats, width: float) -> Floats:
     """0 up to `start`, 1 from `start + width` on, and a straight line between. A negative width mirrors it."""
     shares: Floats = values - start

@@ -27,6 +27,7 @@ from ..core.quantities import (
     Quantity,
 )
 from ..core.version import VERSION
+from ..export.record import RESULT_FORMAT
 from ..maps import bone as bone_mask
 from ..maps.coding import encode
 from ..maps.surroundings import Flag, flags_of
@@ -94,7 +95,7 @@ class Job:
         """What made the result. It holds nothing that identifies the patient."""
         found_by = f"{bone_mask.NETWORK} {bone_mask.fingerprint()}"
         return {
-            "format": "material-decomposition-result",
+            "format": RESULT_FORMAT,
             "version": RESULT_VERSION,
             "software": f"MaterialDecomposition {VERSION}",
             "method": self.loaded.method.name,
@@ -212,5 +213,14 @@ def decompose(
 
     Raises `DecompositionError`, with the reason, rather than give a result that may be wrong.
     """
-    options: dict[str, Any] = {"method": method, "calibration": calibration, "energies": energies, "weights": weights}
-    return Job(low, high, **options, bone=bone, same_object=same_object).run(progress)
+    job = Job(
+        low,
+        high,
+        method=method,
+        calibration=calibration,
+        energies=energies,
+        weights=weights,
+        bone=bone,
+        same_object=same_object,
+    )
+    return job.run(progress)

@@ -11,7 +11,7 @@ from ..core.errors import DecompositionError
 
 PROVENANCE_FILE = "provenance.json"
 
-_FORMAT = "material-decomposition-result"
+RESULT_FORMAT = "material-decomposition-result"
 
 # Releases 0.1.0 and 0.2.0 listed no files. Theirs have these names, and the product's name in their headers.
 _UNLISTED_ALWAYS = {"ha", "iodine", "soft-tissue", "mass-conservation", "valid"}
@@ -64,7 +64,9 @@ def read_record(folder: Path) -> dict[str, Any] | None:
         record = json.loads((folder / PROVENANCE_FILE).read_bytes())
     except (OSError, ValueError):
         return None
-    is_ours = isinstance(record, dict) and record.get("format") == _FORMAT and isinstance(record.get("files", {}), dict)
+    is_ours = (
+        isinstance(record, dict) and record.get("format") == RESULT_FORMAT and isinstance(record.get("files", {}), dict)
+    )
     return record if is_ours else None
 
 

@@ -17,7 +17,7 @@ from ..core.arrays import Array, Floats, Mask
 from ..core.filters import box_mean, local_minimum, ramp
 from ..physics import tissues
 from ..physics.calibration import Calibration
-from ..physics.materials import IODINE_HU_AT_70_KEV, PURE_HA, PURE_WATER, solute_volume
+from ..physics.materials import IODINE_HU_AT_70_KEV, PURE_HA, PURE_WATER, near_70_kev, solute_volume
 from .surroundings import Flag, has
 
 # Water equivalents, in HU. A ramp is (start, width).
@@ -145,7 +145,7 @@ class Reading:
         np.maximum(mineral, in_blood / self._hu_per_mg_ml, out=mineral)
 
         # A voxel beside mineral holds some of its blur, which makes it brighter than its darkest neighbour.
-        at_70_kev = water_hu + IODINE_HU_AT_70_KEV * self.channels[0]
+        at_70_kev = near_70_kev(self.channels)
         above_neighbours = at_70_kev - np.maximum(local_minimum(at_70_kev, 3), tissues.FAT_AT_70_KEV_HU)
         above_neighbours *= _BLUR_PER_STEP / (self._hu_per_mg_ml + IODINE_HU_AT_70_KEV)
         np.maximum(mineral, np.minimum(box_mean(mineral, _BLUR_REACH_PX), above_neighbours), out=mineral)

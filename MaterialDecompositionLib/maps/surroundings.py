@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Array, Floats, Mask
 from ..core.filters import box_mean, dilate, erode, resized
 from ..pair.channel_volume import ChannelVolume
-from ..physics.materials import IODINE_HU_AT_70_KEV
+from ..physics.materials import near_70_kev
 
 
 class Flag(enum.IntEnum):
@@ -35,7 +35,7 @@ def flags_of(volume: ChannelVolume, index: int) -> Array:
     """Each voxel's `Flag`s, as uint8, but for `MOVED`."""
     step = max(round(_GAS_REACH_MM / volume.layout.slice_mm), 1) * (volume.layout.slice_mm < 2 * _GAS_REACH_MM)
     own, *beside = (
-        _at_70_kev(volume.coarse(min(max(index + offset, 0), volume.layout.count - 1))) for offset in (0, -step, step)
+        near_70_kev(volume.coarse(min(max(index + offset, 0), volume.layout.count - 1))) for offset in (0, -step, step)
     )
     near_gas = dilate(own < _GAS_HU, _GAS_REACH_PX) | dilate(np.minimum(*beside) < _GAS_HU, 3)
     coarse = near_gas * np.uint8(Flag.NEAR_GAS) | _outside_body(own) * np.uint8(Flag.OUTSIDE_BODY)
@@ -45,10 +45,6 @@ def flags_of(volume: ChannelVolume, index: int) -> Array:
 def has(flags: Array, *wanted: Flag) -> Mask:
     """Where any of these flags is set."""
     return flags & np.uint8(sum(wanted)) != 0
-
-
-def _at_70_kev(channels: Floats) -> Floats:
-    return channels[1] + IODINE_HU_AT_70_KEV * channels[0]
 
 
 def _outside_body(hu: Floats) -> Mask:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Mask
-from ..core.filters import box_mean, dilate, local_minimum
+from ..core.filters import box_mean, dilate, local_maximum
 from ..physics import tissues
 from .measured import MeasuredSlice
 from .surroundings import Flag, has
@@ -26,7 +26,7 @@ def urate(measured: MeasuredSlice) -> Mask:
     if not around.any():
         return around
     solutes, water_hu = measured.reading.channels
-    halfway_hu = (tissues.MUSCLE_HU - local_minimum(-water_hu, _EDGE_REACH_PX)) / 2
+    halfway_hu = (tissues.MUSCLE_HU + local_maximum(water_hu, _EDGE_REACH_PX)) / 2
     fits = (water_hu > _EDGE_HU) & (solutes < np.maximum(_EDGE_MG_ML_PER_HU * water_hu, _MOST_MG_ML))
     return around & fits & (water_hu > np.minimum(halfway_hu, _PURE_HU / 2))
 

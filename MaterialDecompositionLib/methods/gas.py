@@ -2,7 +2,7 @@
 
 from ..core.arrays import Mask
 from ..core.filters import box_mean
-from ..physics.materials import IODINE_HU_AT_70_KEV
+from ..physics.materials import IODINE_HU_AT_70_KEV, near_70_kev
 from .noise import noise_sd
 from .slices import ScannedSlice
 
@@ -17,8 +17,8 @@ def holds_gas(scanned: ScannedSlice) -> Mask:
 
     Deciding on a voxel's own noisy value alone would bias the mean of either side.
     """
-    iodine, water = scanned.equivalents
-    at_70_kev = water + IODINE_HU_AT_70_KEV * iodine
+    water = scanned.equivalents[1]
+    at_70_kev = near_70_kev(scanned.equivalents)
     water_sd = noise_sd(scanned.noise, 0, 1)
     at_70_kev_sd = noise_sd(scanned.noise, IODINE_HU_AT_70_KEV, 1)
 

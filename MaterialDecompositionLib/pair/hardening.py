@@ -17,7 +17,7 @@ from ..core.parallel import in_parallel
 from ..physics import tissues
 from ..physics.calibration import Calibration
 from ..physics.energy import parse_energy
-from ..physics.materials import AIR_HU, IODINE_HU_AT_70_KEV, PURE_WATER, solute_volume
+from ..physics.materials import AIR_HU, IODINE_HU_AT_70_KEV, PURE_WATER, near_70_kev, solute_volume
 from ..physics.rays import apparent_water_mm
 from ..simulation.projector import projector
 from ..simulation.scanner import ramp_filter
@@ -126,13 +126,13 @@ class Hardening:
 
     def _streaks_in_tissue(self, index: int) -> Floats:
         """(predicted, seen), each less its median in fat and in other tissue."""
-        iodine, water = self._small(index)
-        at_70_kev = box_mean(water + IODINE_HU_AT_70_KEV * iodine, 3)
+        small = self._small(index)
+        at_70_kev = box_mean(near_70_kev(small), 3)
         is_plain = (at_70_kev > _PLAIN_TISSUE_HU[0]) & (at_70_kev < _PLAIN_TISSUE_HU[1])
         is_fat = at_70_kev < tissues.FAT_AT_70_KEV_HU / 2
         gain, rest = self._of_key(index)[0]
         # A pixel's own noise and iodine are in both, so only what comes from elsewhere is compared.
-        both = np.stack([box_mean(rest + gain * tissues.FAT_MG_ML * is_fat, 3), box_mean(iodine, 3)])
+        both = np.stack([box_mean(rest + gain * tissues.FAT_MG_ML * is_fat, 3), box_mean(small[0], 3)])
         parts = [both[:, erode(is_plain & kind, 3)] for kind in (is_fat, ~is_fat)]
         return np.concatenate(
             [part - np.median(part, axis=1, keepdims=True) if part.size else part for part in parts], axis=1
@@ -144,7 +144,7 @@ def _materials(equivalents: Floats, calibration: Calibration) -> Floats:
     solutes, water_hu = equivalents
     ha_iodine, ha_water = calibration.ha_equivalent
     # Hardening itself lowers a bone's iodine equivalent and raises its water equivalent, but hardly their blend.
-    ha = (water_hu + IODINE_HU_AT_70_KEV * solutes) / (ha_water + IODINE_HU_AT_70_KEV * ha_iodine)
+    ha = near_70_kev(equivalents) / (ha_water + IODINE_HU_AT_70_KEV * ha_iodine)
     is_mineral = ramp(water_hu, _MINERAL_FROM_HU, _MINERAL_WIDTH_HU) * (ha_water * ha < 2 * water_hu)
     ha = np.where(water_hu < 0, np.minimum(solutes, 0) / ha_iodine, is_mineral * ha)
     iodine = np.where(water_hu < 0, np.maximum(solutes, 0), (1 - is_mineral) * solutes)

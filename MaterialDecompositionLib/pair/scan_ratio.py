@@ -15,9 +15,9 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Floats, Mask
-from ..core.filters import box_mean, dilate, local_minimum
+from ..core.filters import box_mean, dilate, local_maximum, local_minimum
 from ..physics.calibration import Calibration
-from ..physics.materials import IODINE_HU_AT_70_KEV
+from ..physics.materials import IODINE_HU_AT_70_KEV, near_70_kev
 
 _IODINE_MG_ML = (1.5, 50.0)
 _UNEVEN_HU, _UNEVEN_SHARE = 20.0, 0.1
@@ -85,15 +85,15 @@ def corrected_by_scan(calibration: Calibration, slices: Iterable[tuple[Floats, M
 
 
 def _is_mostly_water(slices: list[Floats]) -> bool:
-    quiet = np.array([box_mean(water + IODINE_HU_AT_70_KEV * iodine, 3) for iodine, water in slices])
+    quiet = np.array([box_mean(near_70_kev(channels), 3) for channels in slices])
     return bool(np.count_nonzero(np.abs(quiet) < _WATER_HU) > _WATER_SHARE * np.count_nonzero(quiet > _BODY_HU))
 
 
 def _uniform_regions(channels: Floats, skeleton: Mask) -> Floats:
     """Each enhanced region's iodine equivalent, its water equivalent, and the standard error of that."""
     iodine, water = channels
-    quiet = box_mean(water + IODINE_HU_AT_70_KEV * iodine, 3)
-    spread = -local_minimum(-quiet, 3) - local_minimum(quiet, 3)
+    quiet = box_mean(near_70_kev(channels), 3)
+    spread = local_maximum(quiet, 3) - local_minimum(quiet, 3)
     from_noise = np.median(spread[quiet > _BODY_HU]) if (quiet > _BODY_HU).any() else 0
     is_uniform = (spread < _UNEVEN_HU + from_noise + _UNEVEN_SHARE * quiet) & (box_mean(iodine, 5) > _IODINE_MG_ML[0])
     labels, count = ndimage.label(is_uniform & (quiet > IODINE_HU_AT_70_KEV * _IODINE_MG_ML[0]) & ~dilate(skeleton, 5))

@@ -52,3 +52,8 @@ def solute_volume(ha: Density, iodine: Density) -> Density:
 def mass_conservation(ha: Floats, iodine: Floats, soft_tissue: Floats) -> Floats:
     """The summed fractions of eq. 4: 1 where the three materials fill the voxel, less where it holds gas."""
     return solute_volume(ha, iodine) + soft_tissue / PURE_WATER
+
+
+def near_70_kev(channels: Floats) -> Floats:
+    """The quiet image, in HU, of (iodine equivalent, water equivalent) along the first axis."""
+    return channels[1] + IODINE_HU_AT_70_KEV * channels[0]

@@ -20,8 +20,8 @@ _FAT_FROM_HU = -6.0
 """Between these two the baseline is water's, so that neither a cyst nor a solution reads high."""
 _ALL_FAT_HU = -41.0
 """The densest that pure fat gets."""
-_GAS_FROM_HU, _GAS_WIDTH_HU = -90.0, -40.0
-"""No fat is lighter than this, so what is must hold gas."""
+GAS_RAMP_HU = (-90.0, -40.0)
+"""As (start, width). No fat is lighter than this, so what is must hold gas."""
 
 _DENSITY_PER_HU_OF_TISSUE = 1.22
 
@@ -33,7 +33,7 @@ def baseline(water_hu: Floats, *, fat_allowed: Mask | bool = True, leeway_hu: Fl
     likely. `leeway_hu` is how much lighter than water something may read before it counts as fat.
     """
     fat = ramp(water_hu, _FAT_FROM_HU - leeway_hu, _ALL_FAT_HU - _FAT_FROM_HU)
-    fat -= ramp(water_hu, _GAS_FROM_HU, _GAS_WIDTH_HU)
+    fat -= ramp(water_hu, *GAS_RAMP_HU)
     np.maximum(fat, 0, out=fat)
     fat *= fat_allowed
     fat *= FAT_MG_ML

@@ -34,7 +34,7 @@ def add_segmentation(result: Result) -> None:
     follow(result, is_current=True)
 
 
-def use_segmentation(result: Result, segmentation: Node, *, is_current: bool = False) -> None:
+def use_segmentation(result: Result, segmentation: Node) -> None:
     """Take all of a segmentation's segments together as the result's bone mask, from now on."""
     if BONE not in result.stored:
         raise DecompositionError("This result was made without a bone mask; decompose it with context-net.")
@@ -42,7 +42,7 @@ def use_segmentation(result: Result, segmentation: Node, *, is_current: bool = F
         result.bone.SetDisplayVisibility(False)
     result.record.SetNodeReferenceID(BONE_SEGMENTATION, segmentation.GetID())
     segmentation.SetDisplayVisibility(True)
-    follow(result, is_current=is_current)
+    follow(result)
 
 
 def mask_of(segmentation: Node, volume: Node) -> Array:

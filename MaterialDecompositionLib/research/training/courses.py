@@ -13,7 +13,6 @@ from ...core.arrays import Floats
 from . import bone_finding, measuring
 from .bank import Bank
 from .batches import batches
-from .imaging import Imaging
 from .loss import paper_loss
 from .patients import Patient
 from .recipes import Recipe
@@ -28,8 +27,6 @@ class Supply:
 
     device: torch.device
     patients: Sequence[Patient] = field(default_factory=list)
-    source: Imaging | None = None
-    """A site's own scanner, in place of any scanner."""
     held_out: bool = False
     workers: int = 0
 
@@ -50,7 +47,7 @@ def as_tensors(samples: list[tuple[Floats, Floats]], device: torch.device) -> Sa
 
 
 def _patches(recipe: Recipe, supply: Supply) -> Callable[[int], Samples]:
-    numbered = batches(recipe, held_out=supply.held_out, source=supply.source)
+    numbered = batches(recipe, held_out=supply.held_out)
     return lambda step: as_tensors(numbered(step), supply.device)
 
 
@@ -69,7 +66,7 @@ def _from_scenes(subject: ModuleType) -> Course:
     def samples(recipe: Recipe, supply: Supply) -> Callable[[int], Samples]:
         seed = (recipe.seed, int(supply.held_out))
         bank = Bank(
-            partial(subject.paint, patients=supply.patients, source=supply.source or measuring.AnyDose()),
+            partial(subject.paint, patients=supply.patients, source=measuring.AnyDose()),
             seed,
             size=min(recipe.scenes, _HELD_OUT_SCENES if supply.held_out else recipe.scenes, recipe.steps + 2),
             per_step=recipe.new_scenes_per_step,
