@@ -12,12 +12,14 @@ from .header import Header
 from .names import Name
 from .timing import seconds, seconds_apart
 
-_SIMULTANEOUS_S = 2.0
+SIMULTANEOUS_S = 2.0
 _ONE_PHASE_S = 10.0
 """Contrast moves visibly in more than this."""
 _BACK_TO_BACK_S = 90.0
 """Two sequential scans with a breath between them. Any longer leaves room for an injection and its delay."""
 _THICKNESS_TOLERANCE_MM = 0.02
+
+PATIENT_KEYWORDS = ("PatientID", "PatientName", "PatientBirthDate")
 
 _BOLUS = (
     *("ContrastBolusAgent", "ContrastBolusRoute", "ContrastBolusVolume", "ContrastBolusStartTime"),
@@ -65,7 +67,7 @@ class Comparison:
 
     @property
     def other_occasion(self) -> str | None:
-        if any(map(self._differs, ("PatientID", "PatientName", "PatientBirthDate"))):
+        if any(map(self._differs, PATIENT_KEYWORDS)):
             return "belong to different patients"
         if self._differs("StudyDate") or (self._differs("AcquisitionDate") and not self._within(_ONE_PHASE_S)):
             return "were scanned on different days"
@@ -101,7 +103,7 @@ class Comparison:
         ):
             return "differ in contrast agent, which only one of them records"
         if self._shares_exposure or any(enhanced):
-            limit_s = _SIMULTANEOUS_S if self._shares_exposure else _ONE_PHASE_S
+            limit_s = SIMULTANEOUS_S if self._shares_exposure else _ONE_PHASE_S
             if self._apart_s is not None and self._apart_s > limit_s:
                 return f"were acquired {self._apart_s:.0f} s apart, in which contrast moves"
             # Equal times may be an anonymiser's, and are believed only where the names agree too.
@@ -156,10 +158,10 @@ class Comparison:
         if self._numbers_differ:
             return False
         if not all(self._texts("SOPClassUID")):
-            return self._apart_s is None or self._within(_SIMULTANEOUS_S)
+            return self._apart_s is None or self._within(SIMULTANEOUS_S)
         is_derived = self._texts("ImageType")[side].startswith("DERIVED")
         only_named = not _is_enhanced(self._series[1 - side].header, Name(""))
-        return self._shares_exposure and self._within(_SIMULTANEOUS_S) and (is_derived or only_named)
+        return self._shares_exposure and self._within(SIMULTANEOUS_S) and (is_derived or only_named)
 
     @property
     def _shares_exposure(self) -> bool:
@@ -181,14 +183,24 @@ class Comparison:
         return [one.header.text(keyword) for one in self._series]
 
     def _differs(self, keyword: str) -> bool:
-        return len({re.sub(r"(\^+|\.0*)$", "", text.upper()) for text in self._texts(keyword)} - {""}) > 1
+        return len(set(map(comparable, self._texts(keyword))) - {""}) > 1
+
+
+def comparable(text: str) -> str:
+    """An attribute's value, less the case and padding in which two writers of it may differ."""
+    return re.sub(r"(\^+|\.0*)$", "", text.upper())
+
+
+def agent_given(header: Header) -> bool | None:
+    """What an enhanced CT frame's Contrast/Bolus Usage says (PS3.3 C.7.6.16.2.12), if it has one."""
+    usage = {item.get("ContrastBolusAgentAdministered") for item in header.get("ContrastBolusUsageSequence", [])}
+    return "YES" in usage if usage & {"YES", "NO"} else None
 
 
 def _is_enhanced(header: Header, name: Name) -> bool | None:
     """None where nothing is known of contrast."""
-    usage = {item.get("ContrastBolusAgentAdministered") for item in header.get("ContrastBolusUsageSequence", [])}
-    if usage & {"YES", "NO"}:
-        return "YES" in usage
+    if (given := agent_given(header)) is not None:
+        return given
     # A protocol's agent may stand on its unenhanced scan too.
     if name.phases == {"unenhanced"}:
         return False

@@ -30,6 +30,17 @@ _PHASES = {
     "nephrographic": r"nephro\w*",
     "delayed": r"delay\w*|late|equilibrium|excret\w*|urogra\w*",
 }
+# A doubtful word is enough to keep two series apart, but not to tell a reader which phase they show.
+_NO_PHASE = re.compile(
+    r"\bpre\b(?! ?(contrast|con\b|cm\b|iv\b|\d|[a-z]{1,2}\d|$))|\bnephro(?!gra|gen|\b)\w+|\burogra\w*"
+    r"|\bcortico(?!med|\b)\w+|\b(pulm\w*|renal|coronary|carotid|metal) (art|arterial|ven|venous)\b"
+    r"|\bart red\w*|\bnative (valve|vessel|kidney|liver)s?\b|\b(wo|nc) (oral|po|rectal|i?mar|omar)\b|\bno delay\b"
+)
+_SEVERAL_PHASES = re.compile(r"\b(w (and )?wo|wo (and )?w|pre (and )?post|(and|with) (contrast|without))\b")
+_EARLY_OR_LATE = re.compile(r"\b(early|late) (?=art|ven|portal)")
+_HEART = re.compile(r"\b(heart|cardi\w*|coronar\w*|c(or)? ?cta|(best ?)?(diast|syst)\w*|r ?r|ecg|tav[ir]|atri\w*)\b")
+_OTHER_PERCENT = re.compile(r"\b(asir(.?v)?|ar|dose|blend) ?\d+ ?%")
+_ENERGY_WORDS = re.compile(r"\[hu\]|\b(low|high|hu)\b")
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,8 @@ class Name:
     """A series description or a comment, in any case and with any separators."""
 
     def __init__(self, text: str) -> None:
-        self._text = " ".join(text.lower().replace("_", " ").split())
+        self._written = " ".join(text.replace("_", " ").split())
+        self._text = self._written.lower()
         self._without_bins = _BIN.sub(lambda match: " " * len(match[0]) if _is_bin(match) else match[0], self._text)
 
     @property
@@ -97,17 +109,43 @@ class Name:
     @property
     def without_energy(self) -> str:
         """What the names of one reconstruction's energy images have in common."""
-        rest = self._without_bins
-        for pattern in (_KEV, _KV, _MONOENERGETIC, re.compile(r"\b(low|high|hu)\b")):
-            rest = pattern.sub(" ", rest)
-        return " ".join(re.findall(r"\w+", rest))
+        return " ".join(re.findall(r"\w+", self._blanked))
+
+    @property
+    def title(self) -> str:
+        """The name as it was written, less its energy."""
+        # A few letters, such as the Turkish dotted I, grow when they are put in lower case.
+        written = self._written if len(self._written) == len(self._text) else self._text
+        kept = "".join(letter if left != " " else " " for letter, left in zip(written, self._blanked, strict=True))
+        return " ".join(word for word in kept.split() if re.search(r"[\w%]", word)).strip(",")
 
     @property
     def phases(self) -> frozenset[str]:
-        """The contrast phases and delays that it names."""
+        """The contrast phases and delays that it may name."""
+        return frozenset({*self.delays, *_phases_in(self.without_energy)})
+
+    @property
+    def delays(self) -> list[str]:
+        """Such as "35 s" and "5 min"."""
+        found = re.findall(r"\b(\d+) ?(s|sec|min)\b", self.without_energy)
+        return [f"{number} {unit.replace('sec', 's')}" for number, unit in found]
+
+    @property
+    def stated_phases(self) -> set[str]:
+        """The contrast phases that it names beyond doubt. More than one means that it is the protocol's name."""
         words = self.without_energy
-        delays = {f"{number} {unit[0]}" for number, unit in re.findall(r"\b(\d+) ?(s|sec|min)\b", words)}
-        return frozenset(delays | {phase for phase, signs in _PHASES.items() if re.search(rf"\b({signs})\b", words)})
+        if _SEVERAL_PHASES.search(words):
+            return {"unenhanced", "enhanced"}
+        if _HEART.search(words):
+            words = re.sub(r"\bpv\b", "pulmonary veins", words)
+        stage = _EARLY_OR_LATE.search(words)
+        found = _phases_in(_NO_PHASE.sub("", _EARLY_OR_LATE.sub("", words)))
+        return {stage[0] + phase for phase in found} if stage else found
+
+    @property
+    def stated_percent(self) -> int | None:
+        """The cardiac phase, only if the name speaks of the heart: "ASiR 40%" is a reconstruction's strength."""
+        return Name(_OTHER_PERCENT.sub("", self._text)).percent if _HEART.search(self.without_energy) else None
 
     @property
     def percent(self) -> int | None:
@@ -115,9 +153,21 @@ class Name:
         match = re.search(r"(?<![\d.])(\d{1,3}) ?%", self._text)
         return int(match[1]) if match else None
 
+    @property
+    def _blanked(self) -> str:
+        """With a space for each letter that tells the energy."""
+        rest = self._without_bins
+        for pattern in (_KEV, _KV, _MONOENERGETIC, _ENERGY_WORDS):
+            rest = pattern.sub(lambda match: " " * len(match[0]), rest)
+        return rest
+
     def _after_tube(self, *, is_original: bool) -> str:
         ends = [match.end() for match in _KV.finditer(self._text) if match["tube"] or is_original]
         return self._text[max(ends, default=0) :]
+
+
+def _phases_in(words: str) -> set[str]:
+    return {phase for phase, signs in _PHASES.items() if re.search(rf"\b({signs})\b", words)}
 
 
 def _limits(match: re.Match[str]) -> Pair:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .header import Header
 
-_DAY_S = 24 * 3600
+DAY_S = 24 * 3600
 _MOST_SAMPLES = 32
 
 
@@ -36,4 +36,4 @@ def seconds_apart(first: Sequence[Header], second: Sequence[Header]) -> float | 
     ends = max(heights[0], other_heights[0]), min(heights[-1], other_heights[-1])
     places = np.linspace(*ends, 9)
     apart = np.abs(np.interp(places, heights, times) - np.interp(places, other_heights, other_times))
-    return float(np.median(np.minimum(apart, _DAY_S - apart)))
+    return float(np.median(np.minimum(apart, DAY_S - apart)))
