@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,9 +16,11 @@ from ..core.quantities import Quantity
 from ..reading.dicom.series import Series
 from ..reading.paths import itk_path
 from .formats import FORMATS, require_format
+from .progress import Report, SharedProgress
 from .record import PROVENANCE_FILE, own_entries, write_record
 
 _NIFTI_HEADER_BYTES = 352
+_COMPRESSED_AT_ONCE_BYTES = 2**22
 
 
 def require_writable(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> list[Path]:
@@ -48,10 +49,14 @@ def write_results(
     overwrite: bool,
     inputs: Iterable[Path] = (),
     others: Mapping[str, Callable[[Path], None]] | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> None:
     """Write all images or none. Overwriting removes what the earlier result records as its own, but no `inputs`.
 
     `others` names further files of the result, each with what writes it.
+
+    `progress` gets the share that is written, after each file and DICOM slice, from one writing thread at a time.
+    An exception from it stops the writing and is passed on; the folder is then as it was.
     """
     others = others or {}
     require_source(format, source)
@@ -59,19 +64,24 @@ def write_results(
     earlier = require_writable(folder, overwrite=overwrite, inputs=[*inputs, *source_files])
     names = [*(quantity.file_stem + FORMATS[format] for quantity in images), *others]
     require_not_foreign([folder / name for name in names], earlier)
+    shared = SharedProgress(progress, parts=len(names))
 
     def write(numbered: tuple[int, Quantity]) -> None:
         number, quantity = numbered
         path, image = draft / (quantity.file_stem + FORMATS[format]), images[quantity]
+        with shared.part() as report:
+            write_image(path, image, quantity, number, report)
+
+    def write_image(path: Path, image: sitk.Image, quantity: Quantity, number: int, report: Report) -> None:
         if format == "nrrd":
             _write_file(path, image, quantity, provenance)
         elif format == "nifti":
             _write_file(path.with_suffix(""), _unsheared(image, quantity), quantity, provenance)
-            _compress(path.with_suffix(""), path)
+            _compress(path.with_suffix(""), path, report)
         elif source and format == "dicom":
             from .dicom.ct_series import write_ct_series
 
-            write_ct_series(path, image, quantity, provenance, source, number)
+            write_ct_series(path, image, quantity, provenance, source, number, report)
         elif source:
             from .dicom.parametric_map import write_parametric_map
 
@@ -82,8 +92,11 @@ def write_results(
             # highdicom holds three copies of a map while it writes one.
             list(in_parallel(write, enumerate(images), 1 if format == "parametric-map" else None))
             for name, write_other in others.items():
-                write_other(draft / name)
+                with shared.part():
+                    write_other(draft / name)
         except OSError as error:
+            if error is shared.interruption:
+                raise
             # pydicom puts a whole traceback into its message.
             raise OSError(f"The maps could not be written to {folder}; the disk may be full.") from error
         write_record(draft, provenance)
@@ -109,10 +122,13 @@ def _nrrd_header_bytes(path: Path) -> int:
         return sum(map(len, iter(lambda: file.readline() or b"\n", b"\n"))) + 1
 
 
-def _compress(plain: Path, path: Path) -> None:
+def _compress(plain: Path, path: Path, report: Report) -> None:
     """ITK's own compression cannot be set to the fast level."""
+    size = plain.stat().st_size
     with plain.open("rb") as source, gzip.open(path, "wb", compresslevel=1) as target:
-        shutil.copyfileobj(source, target, 2**22)
+        while chunk := source.read(_COMPRESSED_AT_ONCE_BYTES):
+            target.write(chunk)
+            report(source.tell() / size)
     plain.unlink()
 
 

@@ -15,13 +15,20 @@ from ...core.arrays import Floats
 from ...core.grid import Grid, voxels
 from ...core.quantities import Quantity
 from ...reading.dicom.series import Series
+from ..progress import Report
 from .header import derived_header, value_mapping
 
 _LARGEST_STORED = 32767
 
 
 def write_ct_series(
-    folder: Path, image: sitk.Image, quantity: Quantity, provenance: dict[str, Any], source: Series, number: int
+    folder: Path,
+    image: sitk.Image,
+    quantity: Quantity,
+    provenance: dict[str, Any],
+    source: Series,
+    number: int,
+    report: Report,
 ) -> None:
     grid, volume = Grid.of(image), voxels(image)
     # One slope for the series, made coarser where the usual one would clip.
@@ -62,6 +69,7 @@ def write_ct_series(
         dataset.ImagePositionPatient = _decimals(grid.points(np.array([0, 0, index])))
         dataset.add_new("PixelData", "OW", np.rint(values / slope).astype("<i2").tobytes())
         dataset.save_as(folder / f"{index + 1:05d}.dcm", enforce_file_format=True)
+        report((index + 1) / len(volume))
 
 
 def _image_kind(quantity: Quantity) -> str:
