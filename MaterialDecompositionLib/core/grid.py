@@ -41,6 +41,10 @@ class Grid:
     def points(self, indices: Array) -> Floats:
         return indices @ self.steps.T + self.origin
 
+    def all_points(self) -> Floats:
+        """Every voxel's place, by (slice, row, column, LPS axis)."""
+        return self.points(np.moveaxis(np.indices(self.size[::-1])[::-1], 0, -1))
+
     def indices(self, points: Floats) -> Floats:
         return (points - self.origin) @ np.linalg.inv(self.steps).T
 

@@ -1,7 +1,7 @@
 """Read, check the pair, calibrate, and measure slice by slice. Every interface goes through here."""
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from typing import Any
 
@@ -34,6 +34,7 @@ from ..maps.surroundings import Flag, flags_of
 from ..methods.channels import channels_of
 from ..methods.loading import load_method
 from ..methods.slices import Channels, Densities, ScannedSlice
+from ..motion.registration import OnShare
 from ..networks.inputs import quiet_weight
 from ..networks.stored import Weights
 from ..pair.calibrating import check_choice, for_body
@@ -67,16 +68,22 @@ class Job:
         weights: Weights | str | PathLike[str] | None = None,
         bone: BoneSource | None = None,
         same_object: bool = False,
+        on_alignment: OnShare = lambda share: None,
     ) -> None:
         self.loaded = load_method(method, weights)
         if calibration is not None and not isinstance(calibration, Calibration):
             calibration = Calibration.load(calibration)
         scans = (low.low, low.high) if isinstance(low, PreparedPair) else read_pair(low, high, same_object=same_object)
         adapted_with = self.loaded.weights.calibration if self.loaded.weights else None
-        chosen = check_choice(*scans, calibration, energies, adapted_with=adapted_with)
         require_room(scans[0].image.GetSize(), input_bytes_per_voxel=0)
 
-        self.pair = low if isinstance(low, PreparedPair) else PreparedPair(*scans)
+        @cache
+        def prepare() -> PreparedPair:
+            return low if isinstance(low, PreparedPair) else PreparedPair(*scans, on_alignment=on_alignment)
+
+        # What the headers rule out is refused before the wait for a registration.
+        chosen = check_choice(*scans, calibration, energies, adapted_with=adapted_with, prepare=prepare)
+        self.pair = prepare()
         self._given_bone = None if bone is None else bone_mask.read_bone(bone, self.pair.grid)
         require_plausible(self.pair.probes(), calibration or for_body(chosen, self.pair))
         self.scan, self._calibration_record = calibrated(
@@ -202,6 +209,7 @@ def decompose(
     bone: BoneSource | None = None,
     same_object: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    on_alignment: OnShare = lambda share: None,
 ) -> Maps:
     """Decompose two energy images into HA, iodine and soft tissue, on the low image's grid.
 
@@ -209,7 +217,8 @@ def decompose(
     methods, and `weights` a file made by `adapt` or `train`. Without `calibration` or `energies`, the calibration
     follows from the headers. `bone` is a label map or its path, in place of the bone mask that would be found.
     `same_object` accepts a phantom's two scans although their patient IDs or dates differ. `progress` gets the number
-    of slices that are done, and of all.
+    of slices that are done, and of all. If the patient moved between the two images, `on_alignment` gets the share of
+    the correction that is done. Either stops the work by raising.
 
     Raises `DecompositionError`, with the reason, rather than give a result that may be wrong.
     """
@@ -222,5 +231,6 @@ def decompose(
         weights=weights,
         bone=bone,
         same_object=same_object,
+        on_alignment=on_alignment,
     )
     return job.run(progress)

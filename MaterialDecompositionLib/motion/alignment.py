@@ -13,6 +13,7 @@ from ..core.errors import DecompositionError
 from ..core.grid import Grid, probe_indices, voxels
 from ..reading.coverage import NO_DATA_HU, cut_off, marked
 from .misalignment import TILE, Tiles, finest_block_px, measure
+from .registration import OnShare
 
 _ALIGNED_PX = 0.12
 _MOST_MOVED_SHARE = 0.1
@@ -48,7 +49,7 @@ def describe_alignment(record: dict[str, Any]) -> str:
     return f"The high volume was resampled{moved}; {record['remaining_mm']:.2f} mm of misalignment remains."
 
 
-def align(low: sitk.Image, high: sitk.Image, *, one_exposure: bool = False) -> Alignment:
+def align(low: sitk.Image, high: sitk.Image, *, one_exposure: bool = False, report: OnShare) -> Alignment:
     """Nothing can have moved between images of `one_exposure`, so a stray tile that says so is iodine."""
     probes = _Probes(low, high)
     transform = None
@@ -56,7 +57,9 @@ def align(low: sitk.Image, high: sitk.Image, *, one_exposure: bool = False) -> A
     # Differences in contrast shift single tiles a little, but in no common direction.
     is_shifted = min(_shift_px(tiles), probes.rigid_step(tiles)[1]) > _ALIGNED_PX
     if _edge_count(tiles) >= _FEWEST_EDGES and (is_shifted or _moved_share(tiles) > _MOST_MOVED_SHARE):
+        report(0.0)
         candidate = probes.register()
+        report(1.0)
         registered = probes.measure(candidate, probes.finest_px)
         # Moving edges out of the overlap also lowers the misfit, and is no registration.
         if _misfit(registered) < 0.7 * _misfit(tiles) and _edge_count(registered) >= _edge_count(tiles) / 2:

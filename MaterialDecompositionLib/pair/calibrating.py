@@ -1,7 +1,7 @@
 """Chooses a pair's calibration: the one given, else the one saved for its scanner, else physics."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,16 +16,18 @@ from .evidence import Evidence
 from .prepared import PreparedPair
 
 
-def resolve_energies(low: Described, high: Described, given: Sequence[str] | None) -> Energies | None:
+def resolve_energies(
+    low: Described, high: Described, given: Sequence[str] | None, prepare: Callable[[], PreparedPair] | None = None
+) -> Energies | None:
     """The pair's energies, or None if nothing states them. Where the headers leave them open, the pixels decide.
 
-    Volumes whose pixels have not been read get the likeliest.
+    Volumes whose pixels have not been read get the likeliest. With `prepare`, the caller keeps the aligned pair.
     """
     if given is not None:
         return stated_energies(low, high, given, outrank_names=True)
     allowed = allowed_energies(low, high)
     if len(allowed) > 1 and isinstance(low, Scan) and isinstance(high, Scan):
-        pair = PreparedPair(low, high)
+        pair = prepare() if prepare else PreparedPair(low, high)
         evidence = Evidence.of(block_means(pair.probes()))
         return settle(allowed, evidence, lambda energies: for_body(_saved_or_physics(low, energies), pair))
     return next(iter(allowed), None)
@@ -38,6 +40,7 @@ def check_choice(
     energies: Sequence[str] | None,
     *,
     adapted_with: Calibration | None = None,
+    prepare: Callable[[], PreparedPair] | None = None,
 ) -> Calibration:
     """Refuse what the headers show to be unusable. Returns the calibration before any allowance for size."""
     if calibration is not None and energies is not None:
@@ -46,7 +49,7 @@ def check_choice(
         _require_as_adapted(adapted_with, calibration, resolve_energies(low, high, energies) if energies else None)
         calibration = adapted_with
     if calibration is None:
-        known = resolve_energies(low, high, energies)
+        known = resolve_energies(low, high, energies, prepare)
         if known is None:
             raise UnknownEnergiesError("The images do not state their two energies")
         calibration = _saved_or_physics(low, known)

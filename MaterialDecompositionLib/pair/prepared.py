@@ -13,6 +13,7 @@ from ..core.errors import DecompositionError
 from ..core.grid import Grid, probe_indices, voxels
 from ..motion.alignment import align
 from ..motion.misalignment import finest_block_px, measure
+from ..motion.registration import OnShare
 from ..physics.energy import shares_exposure
 from ..physics.materials import AIR_HU
 from ..reading.coverage import lacks_data, marked
@@ -54,12 +55,15 @@ def read_pair(low: Source, high: Source | None = None, *, same_object: bool = Fa
 
 
 class PreparedPair:
-    def __init__(self, low: Scan, high: Scan) -> None:
+    """`on_alignment` gets the share of a registration that is done, if one is needed, and stops it by raising."""
+
+    def __init__(self, low: Scan, high: Scan, *, on_alignment: OnShare = lambda share: None) -> None:
         self.low, self.high = low, high
         self.grid = Grid.of(low.image)
         self.layout = Layout(self.grid)
         energy = low.classification.energy
-        self.alignment = align(low.image, high.image, one_exposure=energy is not None and shares_exposure(energy))
+        one_exposure = energy is not None and shares_exposure(energy)
+        self.alignment = align(low.image, high.image, one_exposure=one_exposure, report=on_alignment)
         self._volumes = [self.layout.slices(voxels(image)) for image in (low.image, self.alignment.high)]
         self._limits = clipping_limits(voxels(low.image), voxels(high.image))
 

@@ -1,0 +1,144 @@
+"""Finds the motion between two CT volumes with SimpleITK's demons, on edges and not on CT numbers.
+
+The demons compare brightness, which iodine and the energy change. So both volumes are band-passed and divided by their
+local contrast first, after which an edge looks the same however strong it is.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from ..core.arrays import Floats, Mask
+from ..core.filters import block_mean
+from ..core.grid import Grid, voxels
+from ..physics.materials import AIR_HU
+from .field import Field
+
+OnShare = Callable[[float], None]
+"""Gets the share of the work that is done. An exception that it raises stops the work."""
+
+FIELD_MM = 6.0
+BODY_HU = -500.0
+_BODY_MARGIN_MM = 12.0
+_FINE_SD, _BROAD_SD = 0.7, 2.0
+"""In voxels of a level: the band that is kept."""
+_FAINTEST_EDGE_HU = 8.0
+
+
+@dataclass(frozen=True)
+class Level:
+    """One step from coarse to fine."""
+
+    voxel_mm: float
+    rounds: int
+    """Each resamples the moving volume, and finds the motion that is left."""
+    iterations: int
+    smoothing_mm: float
+    """The SD of the Gaussian that each iteration applies to what its round has found."""
+
+
+def part_of(report: OnShare, start: float, end: float) -> OnShare:
+    """Reports a step's own share as that stretch of the whole."""
+    return lambda share: report(start + share * (end - start))
+
+
+def shrunk(slices: Iterable[Floats], grid: Grid, voxel_mm: float) -> sitk.Image:
+    """The means of blocks of up to about this size, from the grid's slices with NaN for no data."""
+    across = max(min(round(voxel_mm / max(grid.spacing[:2])), *grid.size[:2]), 1)
+    along = max(min(round(voxel_mm / grid.spacing[2]), grid.size[2]), 1)
+    means = np.stack([block_mean(one, across) for one in slices])
+    means = means[: len(means) // along * along].reshape(-1, along, *means.shape[1:]).mean(axis=1)
+    factors = np.array([across, across, along])
+    coarse = Grid.from_steps(means.shape[::-1], grid.points((factors - 1) / 2), grid.steps * factors)
+    return coarse.place(sitk.GetImageFromArray(np.maximum(means, AIR_HU).astype(np.float32)))
+
+
+def blurred(image: sitk.Image, voxel_mm: float) -> sitk.Image:
+    """Smooth enough to be sampled in voxels of this size."""
+    grid, hu = Grid.of(image), voxels(image)
+    sds = np.sqrt(np.maximum((voxel_mm / np.array(grid.spacing[::-1])) ** 2 - 1, 0)) * 0.4
+    lacking = np.isnan(hu)
+    smooth = ndimage.gaussian_filter(np.where(lacking, np.float32(AIR_HU), hu), sds, mode="nearest", truncate=2.5)
+    smooth[lacking] = np.nan
+    return grid.place(sitk.GetImageFromArray(smooth))
+
+
+def around_body(image: sitk.Image) -> Grid:
+    """The part of the image's grid that holds the patient, with perpendicular axes."""
+    grid, body = Grid.of(image), voxels(image) > BODY_HU
+    for box in ndimage.find_objects(body.view(np.uint8)):
+        margin = np.ceil(_BODY_MARGIN_MM / np.array(grid.spacing)).astype(int)
+        first = np.maximum([part.start for part in box[::-1]] - margin, 0)
+        end = np.minimum([part.stop for part in box[::-1]] + margin, grid.size)
+        grid = grid.part(first, tuple((end - first).tolist()))
+    return grid.upright()
+
+
+def lattice(grid: Grid, voxel_mm: float) -> Grid:
+    """From the grid's first voxel to its last, in steps of about this size but no finer than its own."""
+    lengths = np.array(grid.size) - 1
+    counts = np.clip(np.round(lengths * grid.spacing / voxel_mm), 1, np.maximum(lengths, 1))
+    factors = np.maximum(lengths, 1) / counts
+    size = np.where(lengths > 0, counts + 1, 1).astype(int)
+    return Grid.from_steps(tuple(size.tolist()), np.array(grid.origin), grid.steps * factors)
+
+
+def edges(hu: Floats, known: Mask) -> Floats:
+    """The volume's edges, each of about unit height, and 0 where it is not `known`."""
+    weight = known.astype(np.float32)
+    filled = np.where(known, hu, np.float32(0))
+    fine, broad = (_smooth(filled, sd) / (_smooth(weight, sd) + 1e-6) for sd in (_FINE_SD, _BROAD_SD))
+    band = (fine - broad) * weight
+    return band / np.sqrt(_smooth(band**2, _BROAD_SD) + _FAINTEST_EDGE_HU**2)
+
+
+def edges_of_both(fixed: sitk.Image, moving: sitk.Image, field: Field) -> tuple[Floats, Floats, Mask]:
+    """On the fixed volume's grid, and from only those voxels that both have, which the mask gives."""
+    moved = voxels(Grid.of(fixed).resample(moving, transform=field.to_transform(), outside=np.nan))
+    known = ~np.isnan(moved + voxels(fixed))
+    return edges(voxels(fixed), known), edges(moved, known), known
+
+
+def register(
+    fixed: sitk.Image, moving: sitk.Image, start: sitk.Transform, levels: Sequence[Level], report: OnShare
+) -> Field:
+    """The motion from `fixed` to `moving`, which are `shrunk` volumes, beginning at `start`.
+
+    `report` is called between SimpleITK's calls, since SimpleITK would print and replace what an observer raises.
+    """
+    body = around_body(fixed)
+    field = Field.sampled(start, lattice(body, FIELD_MM))
+    grids = [lattice(body, level.voxel_mm) for level in levels]
+    costs = [np.prod(grid.size) * level.iterations for grid, level in zip(grids, levels, strict=True)]
+    done, total = 0.0, sum(cost * level.rounds for cost, level in zip(costs, levels, strict=True))
+    for level, grid, cost in zip(levels, grids, costs, strict=True):
+        coarse = grid.resample(blurred(fixed, level.voxel_mm), outside=np.nan)
+        other = blurred(moving, level.voxel_mm)
+        for _ in range(level.rounds):
+            report(float(done / total))
+            step = _demons(*edges_of_both(coarse, other, field)[:2], grid, level)
+            field = _after(step, field)
+            done += cost
+    return field
+
+
+def _demons(fixed: Floats, moving: Floats, grid: Grid, level: Level) -> Field:
+    demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
+    demons.SetNumberOfIterations(level.iterations)
+    demons.SetMaximumRMSError(0)
+    demons.SetStandardDeviations([level.smoothing_mm / spacing for spacing in grid.spacing])
+    return Field.of_image(demons.Execute(*(grid.place(sitk.GetImageFromArray(one)) for one in (fixed, moving))))
+
+
+def _after(step: Field, field: Field) -> Field:
+    """The motion of `step` followed by that of `field`."""
+    points = field.grid.all_points()
+    first = step.at(points)
+    return Field(first + field.at(points + first), field.grid)
+
+
+def _smooth(volume: Floats, sd: float) -> Floats:
+    return ndimage.gaussian_filter(volume, sd, mode="nearest", truncate=2.5)

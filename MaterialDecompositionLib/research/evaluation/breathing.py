@@ -1,0 +1,105 @@
+"""Real patients, scanned twice with a known motion between. Materials, energies, noise and motion are simulated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage, special
+
+from ...core.arrays import Floats, Mask
+from ...core.grid import Grid
+from ...physics.calibration import ADULT_DIAMETER_MM, Calibration
+from ...physics.energy import parse_energy
+from ...physics.materials import AIR_HU
+from ...physics.spectra import hu_per_mg_ml
+from ...simulation.patient import materials_of
+from ..training.patients import load_patient
+from .real_anatomy import RealAnatomy
+
+Motion = Callable[[Floats], Floats]
+"""From points of a scan to where the tissue there lies at rest."""
+
+ENERGIES = ("80kV", "140kV")
+CALIBRATION = Calibration.for_energies(*ENERGIES)
+NOISE_HU = (18.0, 12.0)
+_NOISE_GRAIN_PX = 0.6
+_OWN_NOISE_BLUR = (0.6, 0.8, 0.8)
+"""In voxels. It removes most of the patient's own noise, which would move with the tissue and so betray the motion."""
+_AIR_AROUND_PX = 16
+_BLOOD_POOL_HU = 55.0
+
+
+def still(points: Floats) -> Floats:
+    return points
+
+
+@dataclass(frozen=True)
+class Body:
+    anatomy: RealAnatomy
+
+    @classmethod
+    def load(cls, folder: Path, name: str, slices: slice = slice(None)) -> Self:
+        """One of the patients. What a scan with contrast shows above blood outside the skeleton is iodine."""
+        patient = load_patient(folder, name)
+        around = ((0, 0), *[(_AIR_AROUND_PX, _AIR_AROUND_PX)] * 2)
+        hu = np.pad(np.maximum(patient.hu[slices], AIR_HU).astype(np.float32), around, constant_values=AIR_HU)
+        skeleton = np.pad(patient.skeleton[slices], around)
+        materials = materials_of(
+            ndimage.gaussian_filter(hu, _OWN_NOISE_BLUR),
+            ndimage.binary_dilation(skeleton, iterations=2 if patient.has_contrast else 1).astype(np.float32),
+            iodine_above_hu=_BLOOD_POOL_HU if patient.has_contrast else None,
+        )
+        grid = Grid.from_steps(hu.shape[::-1], np.zeros(3), np.diag(patient.spacing_mm[::-1]))
+        return cls(RealAnatomy(grid, materials, {"skeleton": skeleton}))
+
+    @property
+    def grid(self) -> Grid:
+        return self.anatomy.grid
+
+    @property
+    def tissue(self) -> Mask:
+        """The body, with its lungs and gas."""
+        solid = sum(self.anatomy.materials.values()) > 500
+        return ndimage.binary_fill_holes(solid, axes=(1, 2))
+
+    def with_iodine(self, iodine: Floats) -> Self:
+        """With this map of mg/mL in place of its own."""
+        materials = self.anatomy.materials | {"iodine": iodine.astype(np.float32)}
+        return replace(self, anatomy=replace(self.anatomy, materials=materials))
+
+    def scan(self, side: int, motion: Motion = still, grid: Grid | None = None, *, seed: int = 0) -> sitk.Image:
+        """The low (0) or the high (1) image, on the body's own grid unless another is given."""
+        grid = grid or self.grid
+        energy, materials = parse_energy(ENERGIES[side]), self.anatomy.materials
+        hu = AIR_HU + sum(hu_per_mg_ml(name, energy, ADULT_DIAMETER_MM) * materials[name] for name in materials)
+        if motion is not still or grid != self.grid:
+            indices = np.moveaxis(self.grid.indices(motion(grid.all_points())), -1, 0)[::-1]
+            hu = ndimage.map_coordinates(hu, indices, order=3, mode="nearest")
+        noise = np.random.default_rng([seed, side]).standard_normal(grid.size[::-1], np.float32)
+        noise = ndimage.gaussian_filter(noise, _NOISE_GRAIN_PX, axes=(1, 2))
+        image = grid.place(sitk.GetImageFromArray(np.float32(hu + noise * NOISE_HU[side] / noise.std())))
+        image.SetMetaData("0008|103e", ENERGIES[side])
+        return image
+
+    def breathing(self, depth_mm: float, seed: int) -> Motion:
+        """Organs move along the patient by up to `depth_mm`, and the front of the body outwards by a third of that.
+
+        The motion is greatest around a random place inside the body, and fades towards the back.
+        """
+        rng, inside = np.random.default_rng(seed), self.grid.points(np.argwhere(self.tissue)[::97, ::-1])
+        middle, extent = inside.mean(axis=0), np.ptp(inside, axis=0)
+        centre = middle + extent * rng.uniform(-0.15, 0.15, 3)
+        reach_mm = rng.uniform((90, 70, 70), (130, 100, 120))
+        sideways = rng.uniform(-0.15, 0.15)
+
+        def shape(points: Floats) -> Floats:
+            bell = np.exp(-0.5 * (((points - centre) / reach_mm) ** 2).sum(axis=-1))
+            front = special.ndtr((middle[1] + 0.3 * extent[1] - points[..., 1]) / 35)
+            outwards = 0.25 * (points[..., 0] - middle[0]) / reach_mm[0] + sideways
+            return np.stack([outwards * bell, -front * bell / 3, (0.25 + 0.75 * front) * bell], axis=-1)
+
+        scale = rng.choice([-1, 1]) * depth_mm / np.linalg.norm(shape(inside), axis=-1).max()
+        return lambda points: points + scale * shape(points)
