@@ -1,6 +1,6 @@
 """What a method measured, from which any map follows slice by slice, with neither the inputs nor the method."""
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -25,7 +25,7 @@ from ..core.quantities import (
 )
 from ..maps.bone import BoneFinder
 from ..maps.measured import MeasuredSlice
-from ..maps.table import LOCAL_REACH_PX, Request, require_offered
+from ..maps.table import Request, request, require_offered
 from ..methods.table import Method
 from ..pair.channel_volume import ChannelSlice, ChannelVolume
 from ..pair.layout import Layout
@@ -71,14 +71,13 @@ class Measurement:
         """Whether the map is at hand or can be computed."""
         return asked.quantity in self.volumes or self.has_channels or not asked.row.needs_channels
 
-    def slice(self, index: int) -> MeasuredSlice:
-        """What the maps of one of the layout's slices are computed from."""
-        stored = {quantity: self.layout.slices(volume)[index] for quantity, volume in self.volumes.items()}
-        return MeasuredSlice(index, stored, self.method, self.calibration, self._channels, self._bone)
+    def slice(self, index: int, outdated: Collection[Quantity] = ()) -> MeasuredSlice:
+        """What the maps of one of the layout's slices are computed from. `outdated` maps are not taken as at hand."""
+        return self._measured(index, lambda volume: self.layout.slices(volume)[index], outdated)
 
     def fill_slice(self, outputs: Outputs, index: int) -> int:
         """Compute these maps for one slice, and return its index."""
-        measured = self.slice(index)
+        measured = self.slice(index, {asked.quantity for asked, _ in outputs} - set(stored_by(self.method)))
         for asked, array in outputs:
             self.layout.slices(array)[index] = self._computed(asked, measured)
         return index
@@ -96,33 +95,41 @@ class Measurement:
         )
 
     def values(self, asked: Sequence[Request], region: Region) -> list[Array]:
-        """Each map's values in a region. A map that is not at hand is computed for the region's slices alone."""
-        if self.has_channels and all(one.row.is_local or one.quantity in self.volumes for one in asked):
-            part, within = self._around(region)
-            return part._values(asked, within)
-        return self._values(asked, region)
+        """Each map's values in a region. A map that is not at hand is computed for the region alone."""
+        ready = self.ready_for(asked, [region])
+        needed = {*stored_by(self.method), IODINE, *(one.quantity for one in asked)}
+        voxels = ready._measured(0, region.values, ready.volumes.keys() - needed)
+        return [
+            voxels.stored[one.quantity] if one.quantity in voxels.stored else self._computed(one, voxels)
+            for one in asked
+        ]
 
-    def _around(self, region: Region) -> tuple["Measurement", Region]:
-        """Each slice cut down to the region and what local maps read beside it. Where that part lies is not kept."""
-        window = [slice(max(span.start - LOCAL_REACH_PX, 0), span.stop + LOCAL_REACH_PX) for span in region.box]
-        window[self.layout.axes[0]] = slice(0, None)
-        volumes = {quantity: volume[tuple(window)] for quantity, volume in self.volumes.items()}
-        box = (
-            slice(span.start - cut.start, span.stop - cut.start) for span, cut in zip(region.box, window, strict=True)
-        )
-        grid = replace(self.grid, size=volumes[CODED_IODINE].shape[::-1])
-        return replace(self, grid=grid, volumes=volumes), replace(region, box=tuple(box))
-
-    def _values(self, asked: Sequence[Request], region: Region) -> list[Array]:
-        shape = self.grid.size[::-1]
+    def ready_for(self, asked: Sequence[Request], regions: Iterable[Region]) -> "Measurement":
+        """A measurement that holds, in these regions' slices only, the maps that need a whole slice."""
+        wanted = {one.quantity: one for one in asked if not (one.row.is_pointwise and self.has_channels)}
+        if self.has_channels:
+            wanted[IODINE] = request(IODINE.key)
         # Memory that is never written to is never taken.
-        missing = [(one, np.empty(shape, one.quantity.dtype)) for one in asked if one.quantity not in self.volumes]
-        if missing and region.mask.any():
-            across = region.box[self.layout.axes[0]]
-            ends = [self.layout.slice_at((place,) * 3) for place in (across.start, across.stop - 1)]
-            list(self.fill(missing, range(min(ends), max(ends) + 1)))
-        volumes = {**self.volumes, **{one.quantity: array for one, array in missing}}
-        return [region.values(volumes[one.quantity]) for one in asked]
+        missing = [
+            (one, np.empty(self.grid.size[::-1], quantity.dtype))
+            for quantity, one in wanted.items()
+            if quantity not in self.volumes
+        ]
+        if not missing:
+            return self
+        list(self.fill(missing, sorted({index for region in regions for index in self._slices_of(region)})))
+        return replace(self, volumes={**self.volumes, **{one.quantity: array for one, array in missing}})
+
+    def _slices_of(self, region: Region) -> range:
+        if not region.mask.any():
+            return range(0)
+        across = region.box[self.layout.axes[0]]
+        ends = [self.layout.slice_at((place,) * 3) for place in (across.start, across.stop - 1)]
+        return range(min(ends), max(ends) + 1)
+
+    def _measured(self, index: int, part_of: Callable[[Array], Array], left_out: Collection[Quantity]) -> MeasuredSlice:
+        stored = {quantity: part_of(volume) for quantity, volume in self.volumes.items() if quantity not in left_out}
+        return MeasuredSlice(index, stored, self.method, self.calibration, self._channels, self._bone)
 
     @cached_property
     def _channels(self) -> ChannelVolume:

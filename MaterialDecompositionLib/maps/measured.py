@@ -34,11 +34,23 @@ from .surroundings import Flag, flags_of, has
 _SMOOTHING_PX = 7
 
 
+@dataclass(frozen=True, kw_only=True)
+class _KnownReading(Reading):
+    """One whose iodine map is at hand, which saves most of the work."""
+
+    known_iodine: Floats
+
+    @cached_property
+    def iodine(self) -> Floats:
+        return self.known_iodine
+
+
 @dataclass(frozen=True)
 class MeasuredSlice:
     """Everything is worked out when first asked for, so a map costs only what it uses.
 
-    `stored` holds the slice's channels if the method only measures, and otherwise its densities.
+    `stored` holds the slice's channels if the method only measures, and otherwise its densities. Iodine that is
+    stored beside the channels is taken as theirs.
     """
 
     index: int
@@ -53,7 +65,7 @@ class MeasuredSlice:
     def channels(self) -> Floats:
         """(iodine equivalent in mg/mL, water equivalent in HU), with as much noise as the method leaves."""
         if self._has_channels:
-            channels = np.empty((2, *self.volume.shape), np.float32)
+            channels = np.empty((2, *self.stored[CODED_IODINE].shape), np.float32)
             for channel, quantity in zip(channels, (CODED_IODINE, CODED_WATER), strict=True):
                 decode(self.stored[quantity], quantity, out=channel)
             return channels
@@ -97,9 +109,12 @@ class MeasuredSlice:
         channels = self.channels
         if self.method.keeps_noise:
             channels = np.stack([box_mean(channel, _SMOOTHING_PX) for channel in channels])
-        return Reading(
-            channels, self.skeleton, self.flags, self.calibration, self.iodine_sd if self._has_channels else 0.0
-        )
+        measured = channels, self.skeleton, self.flags, self.calibration
+        if not self._has_channels:
+            return Reading(*measured)
+        if IODINE in self.stored:
+            return _KnownReading(*measured, self.iodine_sd, known_iodine=self.stored[IODINE])
+        return Reading(*measured, self.iodine_sd)
 
     @property
     def densities(self) -> Densities | Reading:

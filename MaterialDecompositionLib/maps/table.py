@@ -12,7 +12,6 @@ from ..core.quantities import Quantity
 from ..methods.table import Method
 
 ALL = "all"
-LOCAL_REACH_PX = 8
 _AT_ENERGY = re.compile(r"\s*mono[-_](\d+(?:\.\d+)?)kev\s*", re.IGNORECASE)
 
 
@@ -41,8 +40,8 @@ class Map:
     """Whether a result has it unasked."""
     needs_channels: bool = False
     """Whether it exists only for a method that only measures. Densities hold no urate, and misread bone."""
-    is_local: bool = False
-    """Whether a voxel follows from those within `LOCAL_REACH_PX`, so that an ROI needs no whole slice."""
+    is_pointwise: bool = False
+    """Whether a voxel follows from its own channels and iodine alone, so that an ROI needs no whole slice."""
     note: str = ""
     look_alike: LookAlike | None = None
 
@@ -73,14 +72,15 @@ for _row in (
     Map(quantities.IODINE, lazy("maps.basic.iodine"), is_standard=True),
     Map(quantities.SOFT_TISSUE, lazy("maps.basic.soft_tissue"), is_standard=True),
     Map(quantities.MASS_CONSERVATION, lazy("maps.basic.mass_conservation"), is_standard=True),
-    Map(quantities.VIRTUAL_NON_CONTRAST, lazy("maps.monoenergetic.virtual_non_contrast")),
+    Map(quantities.VIRTUAL_NON_CONTRAST, lazy("maps.monoenergetic.virtual_non_contrast"), is_pointwise=True),
     Map(
         quantities.MONOENERGETIC,
         lazy("maps.monoenergetic.monoenergetic"),
         {"kev": 70.0},
         lazy("maps.monoenergetic.named_for"),
+        is_pointwise=True,
     ),
-    Map(quantities.MIXED, lazy("maps.monoenergetic.mixed")),
+    Map(quantities.MIXED, lazy("maps.monoenergetic.mixed"), is_pointwise=True),
     Map(quantities.IODINE_WITH_BONE, lazy("maps.perfusion.iodine_with_bone")),
     Map(quantities.Z_EFFECTIVE, lazy("maps.electrons.z_effective")),
     Map(quantities.ELECTRON_DENSITY, lazy("maps.electrons.electron_density")),
@@ -101,10 +101,10 @@ for _row in (
     ),
     Map(quantities.VALID, lazy("maps.validity.valid"), is_standard=True, note="black: do not trust"),
     Map(quantities.UNCERTAINTY, lazy("maps.uncertainty.iodine_uncertainty"), is_standard=True, needs_channels=True),
-    Map(quantities.OTHER_IODINE, lazy("maps.basic.other_iodine"), needs_channels=True, is_local=True),
+    Map(quantities.OTHER_IODINE, lazy("maps.basic.other_iodine"), needs_channels=True, is_pointwise=True),
     Map(quantities.BONE, lazy("maps.basic.bone")),
-    Map(quantities.IODINE_EQUIVALENT, lazy("maps.basic.iodine_equivalent"), is_local=True),
-    Map(quantities.WATER_EQUIVALENT, lazy("maps.basic.water_equivalent"), is_local=True),
+    Map(quantities.IODINE_EQUIVALENT, lazy("maps.basic.iodine_equivalent"), is_pointwise=True),
+    Map(quantities.WATER_EQUIVALENT, lazy("maps.basic.water_equivalent"), is_pointwise=True),
 ):
     register(_row)
 

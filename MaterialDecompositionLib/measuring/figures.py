@@ -6,10 +6,12 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.quantities import BONE, IODINE, OTHER_IODINE, UNCERTAINTY, VALID, Quantity
+from ..core.parallel import in_parallel
+from ..core.quantities import BONE, IODINE, MIXED, OTHER_IODINE, UNCERTAINTY, VALID, VIRTUAL_NON_CONTRAST, Quantity
 from ..decomposition.measurement import Measurement
-from ..maps.table import Map, Request, request, requests
+from ..maps.table import LookAlike, Map, Request, request, requests
 from ..reading.regions import Region
+from .by_physics import IODINE_BY_PHYSICS
 
 Row = dict[str, str | int | float | None]
 STATISTICS = ("mean", "SD", "median", "minimum", "maximum")
@@ -21,6 +23,10 @@ _WARNING_SHARE = 0.05
 _WARNING_SD_MG_ML, _WARNING_SD_SHARE = 1.0, 0.08
 _READINGS_APART_MG_ML, _READINGS_APART_SHARE = 0.5, 0.25
 """Two readings are worth telling apart if they differ by more than both of these."""
+_BIAS_MG_ML, _BIAS_SHARE = 0.8, 0.15
+"""A method's iodine is flagged if it differs by more than both of these from what physics gives."""
+_MOSTLY = 0.5
+_ALWAYS_MEASURED = (MIXED.key, VIRTUAL_NON_CONTRAST.key)
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,8 @@ class Figures:
     bone_share: float = 0.0
     other_iodine: float | None = None
     """The mean in mg/mL if the choice between iodine and mineral went the other way, where that is another reading."""
+    unbiased_iodine: float | None = None
+    """The mean in mg/mL by physics, where the method's own is far from that."""
     is_outdated: bool = False
     look_alikes: tuple[str, ...] = ()
 
@@ -80,12 +88,21 @@ class Figures:
         iodine, uncertainty = self.maps[IODINE], self.maps.get(UNCERTAINTY)
         if iodine and self.other_iodine is not None:
             as_calcium, as_iodine = sorted((iodine.mean, self.other_iodine))
-            place = "in bone, " if self.bone_share > 0.5 else ""
+            place = "in bone, " if self.bone_share > _MOSTLY else ""
             readings = f"{as_iodine:.1f} mg/mL of iodine if it enhances, or {as_calcium:.1f} if it is calcium"
             return f"{place}two readings are possible: {readings}"
+        if self.unbiased_iodine is not None:
+            if self.bone_share > _MOSTLY:
+                return "in bone, this method cannot tell iodine from mineral"
+            return f"this method is biased here, where the two images show {self.unbiased_iodine:.1f} mg/mL of iodine"
         if iodine and uncertainty and uncertainty.median > _WARNING_SD_MG_ML + _WARNING_SD_SHARE * iodine.mean:
             return f"iodine is uncertain by {uncertainty.median:.1f} mg/mL"
         return ""
+
+    def mean(self, quantity: Quantity) -> float | None:
+        """None if the map was not measured, or the region has no valid voxel."""
+        statistics = self.maps.get(quantity)
+        return statistics.mean if statistics else None
 
     def row(self) -> Row:
         """By column heading."""
@@ -131,46 +148,65 @@ def with_blood(parameters: Mapping[str, float], reference: Figures | None) -> di
 def figures_of(
     region: Region, measurement: Measurement, maps: Iterable[str] = (), parameters: Mapping[str, float] | None = None
 ) -> Figures:
-    """On the method's standard maps, and on those named, with their parameters."""
-    method = measurement.method
-    tabled: Sequence[Request] = [one for one in requests(method, maps, parameters) if one.quantity not in (VALID, BONE)]
-    also = [VALID, BONE, OTHER_IODINE] if measurement.has_channels else [VALID]
-    asked = {
-        one.quantity: one for one in (*tabled, *(request(quantity.key) for quantity in also)) if measurement.offers(one)
-    }
-    look_alikes = [one.row.look_alike for one in tabled if one.row.look_alike]
-    wheres = [Request(Map(replace(BONE, key=one.warning), one.where), {}) for one in look_alikes]
-    asked |= {one.quantity: one for one in wheres}
-    values = dict(zip(asked, measurement.values(list(asked.values()), region), strict=True))
+    """On the method's standard maps, the mixed and the virtual non-contrast image, and the maps that are named."""
+    return figures_of_each([region], measurement, maps, parameters)[0]
+
+
+def figures_of_each(
+    regions: Sequence[Region],
+    measurement: Measurement,
+    maps: Iterable[str] = (),
+    parameters: Mapping[str, float] | None = None,
+) -> list[Figures]:
+    """Like `figures_of`, and far quicker than calling that for each of many regions."""
+    named = requests(measurement.method, [*_ALWAYS_MEASURED, *maps], parameters)
+    tabled = [one for one in named if one.quantity not in (VALID, BONE) and measurement.offers(one)]
+    doubt = request(OTHER_IODINE.key) if measurement.has_channels else IODINE_BY_PHYSICS
+    wheres = [_where(one.row.look_alike) for one in tabled if one.row.look_alike]
+    asked = {one.quantity: one for one in (*tabled, request(VALID.key), request(BONE.key), doubt, *wheres)}
+    ready = measurement.ready_for(list(asked.values()), regions)
+
+    def measure(region: Region) -> Figures:
+        values = dict(zip(asked, ready.values(list(asked.values()), region), strict=True))
+        return _summarise(region, measurement, tabled, values)
+
+    return list(in_parallel(measure, regions))
+
+
+def _where(look_alike: LookAlike) -> Request:
+    return Request(Map(replace(BONE, key=look_alike.warning), look_alike.where), {})
+
+
+def _summarise(
+    region: Region, measurement: Measurement, tabled: Sequence[Request], values: dict[Quantity, Array]
+) -> Figures:
     trusted = values[VALID] > 0
     count = int(np.count_nonzero(trusted))
-
-    statistics = {
-        one.quantity: Statistics.of(values[one.quantity][trusted]) if count else None
-        for one in tabled
-        if one.quantity in values
-    }
-    bone_share, other = 0.0, None
-    if measurement.has_channels and (iodine := statistics[IODINE]):
-        bone_share, other = (
-            float(values[quantity][trusted].mean(dtype=np.float64)) for quantity in (BONE, OTHER_IODINE)
-        )
-        if abs(other - iodine.mean) <= max(_READINGS_APART_MG_ML, _READINGS_APART_SHARE * iodine.mean):
-            other = None
-    return Figures(
+    if count < trusted.size:
+        values = {quantity: one[trusted] for quantity, one in values.items()}
+    figures = Figures(
         region.name,
-        method.name,
+        measurement.method.name,
         count,
         trusted.size - count,
         measurement.grid.voxel_ml,
-        statistics,
+        {one.quantity: Statistics.of(values[one.quantity]) if count else None for one in tabled},
         outside_share=region.outside_share,
-        bone_share=bone_share,
-        other_iodine=other,
         is_outdated=measurement.is_outdated,
-        look_alikes=tuple(
-            one.warning
-            for one, where in zip(look_alikes, wheres, strict=True)
-            if values[where.quantity][trusted].sum() > count / 2
-        ),
     )
+    if (iodine := figures.mean(IODINE)) is None:
+        return figures
+
+    def mean(quantity: Quantity) -> float:
+        return float(values[quantity].mean(dtype=np.float64))
+
+    look_alikes = filter(None, (one.row.look_alike for one in tabled))
+    warnings = tuple(one.warning for one in look_alikes if mean(_where(one).quantity) > _MOSTLY)
+    figures = replace(figures, bone_share=mean(BONE), look_alikes=warnings)
+    if measurement.has_channels:
+        other = mean(OTHER_IODINE)
+        is_apart = abs(other - iodine) > max(_READINGS_APART_MG_ML, _READINGS_APART_SHARE * iodine)
+        return replace(figures, other_iodine=other if is_apart else None)
+    unbiased = mean(IODINE_BY_PHYSICS.quantity)
+    is_biased = abs(unbiased - iodine) > max(_BIAS_MG_ML, _BIAS_SHARE * unbiased) and not measurement.is_outdated
+    return replace(figures, unbiased_iodine=unbiased if is_biased else None)
