@@ -2,20 +2,24 @@
 
 import dataclasses
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from ..core.errors import DecompositionError
+from ..export.record import is_whole
+from ..measuring.across_phases import PHASE
 from ..measuring.figures import Row
 from ..pair.calibration_store import recall, scanner_name
 from ..physics.calibration import Calibration
+from ..reading.dicom.choosing import slug
 from ..reading.dicom.header import Header
 from .cases import Case
 from .fingerprint import Fingerprint, digest, input_files
 
 CASE_FILE = "case.json"
 
+_SETTING_NAMES = {"phase": "choice of phases", "drawn_on": "phase that the ROIs were drawn on"}
 _WAY_OUT = "delete it, or choose another output folder"
 
 
@@ -27,13 +31,21 @@ class OutdatedError(DecompositionError):
 class CaseRecord:
     request: dict[str, Any]
     rows: list[Row]
+    phases: list[str] = field(default_factory=list)
+    """The labels of the phases that each have a folder. Empty if the maps are in the case's own."""
 
     @classmethod
     def of(
-        cls, settings: dict[str, Any], fingerprint: Fingerprint, saved: dict[str, Any] | None, rows: list[Row]
+        cls,
+        settings: dict[str, Any],
+        fingerprint: Fingerprint,
+        saved: list[dict[str, Any]],
+        rows: list[Row],
+        phases: list[str],
     ) -> Self:
-        """`saved` is what `saved_calibration` returned, or None if the calibration was given."""
-        return cls({**settings, "fingerprint": dataclasses.asdict(fingerprint), "saved_calibration": saved}, rows)
+        """`saved` is what `saved_calibration` returned for each phase whose calibration was not given."""
+        request = {**settings, "fingerprint": dataclasses.asdict(fingerprint), "saved_calibrations": saved}
+        return cls(request, rows, phases)
 
     @classmethod
     def load(cls, result: Path) -> Self:
@@ -42,13 +54,27 @@ class CaseRecord:
             raise DecompositionError(f"{result} exists, and is not a batch's result; choose another output folder.")
         try:
             stored = json.loads((result / CASE_FILE).read_bytes())
-            return cls(dict(stored["request"]), [dict(row) for row in stored["rows"]])
+            return cls(dict(stored["request"]), [dict(row) for row in stored["rows"]], list(stored.get("phases", ())))
         except (ValueError, KeyError, TypeError) as error:
             raise DecompositionError(f"{result} has a damaged {CASE_FILE}; {_WAY_OUT}.") from error
 
     def save(self, result: Path) -> None:
         """Write the record into a case's folder."""
         (result / CASE_FILE).write_text(json.dumps(dataclasses.asdict(self)), encoding="utf-8")
+
+    @property
+    def saved_calibrations(self) -> list[dict[str, Any]]:
+        """What `saved_calibration` returned for each phase. Records up to 0.3.0 hold one at most."""
+        return list(filter(None, self.request.get("saved_calibrations", [self.request.get("saved_calibration")])))
+
+    def finished_rows(self, result: Path) -> dict[str, list[Row]]:
+        """By label, the rows of each phase with a folder of its own that need not be made again."""
+        rows = {label: [row for row in self.rows if row[PHASE] == label] for label in self.phases}
+        return {label: own for label, own in rows.items() if "Error" not in own[0] and is_whole(result / slug(label))}
+
+    def is_finished(self, result: Path) -> bool:
+        """Whether no phase has failed, and none has lost a map."""
+        return len(self.finished_rows(result)) == len(self.phases) if self.phases else is_whole(result)
 
     def require_current(self, case: Case, settings: dict[str, Any], result: Path) -> None:
         """Refuse unless running the case now would give the result that is there."""
@@ -57,11 +83,12 @@ class CaseRecord:
         # Records of 0.1.0 and 0.2.0 have the version in their rows only.
         earlier: dict[str, Any] = {"version": str(self.rows[0].get("Software")).split()[-1]} | self.request
         differences = [name for name, value in settings.items() if digest(earlier.get(name)) != digest(value)]
-        saved = earlier.get("saved_calibration")
-        if saved and _recalled(saved["scanner"], tuple(saved["energies"])) != saved["digest"]:
+        if any(_recalled(one["scanner"], tuple(one["energies"])) != one["digest"] for one in self.saved_calibrations):
             differences.append("saved calibration")
         if differences:
-            raise OutdatedError(f"{result} was made with another {differences[0]}; {_WAY_OUT}.")
+            raise OutdatedError(
+                f"{result} was made with another {_SETTING_NAMES.get(differences[0], differences[0])}; {_WAY_OUT}."
+            )
 
     def _changed_input(self, case: Case, result: Path) -> str | None:
         if "fingerprint" in self.request:
@@ -78,7 +105,9 @@ class CaseRecord:
             )
         if not same_input:
             return "input"
-        return None if now.segmentation == segmentation else "segmentation"
+        if now.segmentation != segmentation:
+            return "segmentation"
+        return None if now.bone == self.request.get("fingerprint", {}).get("bone") else "bone mask"
 
 
 def saved_calibration(header: Header, used: Calibration) -> dict[str, Any] | None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,26 +11,41 @@ from pathlib import Path
 from ..core.errors import DecompositionError
 
 PathText = str | PathLike[str]
+Drawn = PathText | Mapping[str, PathText] | None
+"""One segmentation, or several by the names of the phases that they were drawn on."""
+ANY_PHASE = ""
+"""Stands for the phase of a segmentation that does not name its own."""
 
 _VOLUME_SUFFIXES = (".nrrd", ".nhdr", ".nii", ".nii.gz", ".mha", ".mhd")
+_ENDING = re.compile(rf"(\.seg)?({'|'.join(map(re.escape, _VOLUME_SUFFIXES))})$")
 
 
 @dataclass(frozen=True)
 class Case:
-    """`low` alone is a study folder. The name becomes the result's folder."""
+    """`low` alone is a study folder. The name becomes the result's folder. `bone` is the bone mask."""
 
     name: str
     low: PathText
     high: PathText | None = None
-    segmentation: PathText | None = None
+    segmentation: Drawn = None
+    bone: Drawn = None
 
 
-def cases_from(studies: Iterable[Case | PathText], segmentations: PathText | None = None) -> list[Case]:
+def by_phase(drawn: Drawn) -> dict[str, Path]:
+    """The files by the names of their phases."""
+    files = drawn if isinstance(drawn, Mapping) else {ANY_PHASE: drawn} if drawn else {}
+    return {name: as_given(path) for name, path in files.items()}
+
+
+def cases_from(
+    studies: Iterable[Case | PathText], segmentations: PathText | None = None, bone: PathText | None = None
+) -> list[Case]:
     if isinstance(studies, str | PathLike):
         raise DecompositionError("Give the studies as a list, even if there is only one.")
-    if segmentations is not None and not Path(segmentations).is_dir():
-        raise DecompositionError(f"{segmentations} is not a folder of segmentations.")
-    cases = [study if isinstance(study, Case) else _case(as_given(study), segmentations) for study in studies]
+    for folder in (segmentations, bone):
+        if folder is not None and not Path(folder).is_dir():
+            raise DecompositionError(f"{folder} is not a folder of segmentations.")
+    cases = [study if isinstance(study, Case) else _case(as_given(study), segmentations, bone) for study in studies]
     for name, count in Counter(case.name.casefold() for case in cases).items():
         if count > 1:
             raise DecompositionError(f"{count} cases are named {name!r}, and their results would share a folder.")
@@ -44,15 +59,26 @@ def as_given(path: PathText) -> Path:
     return Path(os.path.normpath(Path(path).absolute())) if Path(path).name in ("", "..") else Path(path).absolute()
 
 
-def _case(folder: Path, segmentations: PathText | None) -> Case:
+def _case(folder: Path, segmentations: PathText | None, bone: PathText | None) -> Case:
     """A folder of DICOM, or one with two volumes named low and high."""
     low, high = (_volume(folder, stem) for stem in ("low", "high"))
-    segmentation = None
-    if segmentations is not None:
-        segmentation = _volume(Path(segmentations), f"{folder.name}.seg") or _volume(Path(segmentations), folder.name)
+    drawn = [None if one is None else _drawn(Path(one), folder) for one in (segmentations, bone)]
     # Bytes of a name that are not UTF-8 are spelled as in a URL.
     name = re.sub("[\udc80-\udcff]", lambda byte: f"%{os.fsencode(byte[0])[0]:02X}", folder.name)
-    return Case(name, low, high, segmentation) if low and high else Case(name, folder, None, segmentation)
+    return Case(name, low, high, *drawn) if low and high else Case(name, folder, None, *drawn)
+
+
+def _drawn(folder: Path, study: Path) -> Drawn:
+    """STUDY.seg.nrrd, and each STUDY/PHASE.seg.nrrd. Where STUDY is the study's own folder, it holds its images."""
+    files = {ANY_PHASE: _segmentation(folder, study.name)}
+    if (inner := folder / study.name).is_dir() and not (study.exists() and inner.samefile(study)):
+        stems = {_ENDING.sub("", path.name) for path in inner.iterdir() if not path.name.startswith(".")}
+        files |= {stem: _segmentation(inner, stem) for stem in sorted(stems)}
+    return {name: path for name, path in files.items() if path}
+
+
+def _segmentation(folder: Path, stem: str) -> Path | None:
+    return _volume(folder, f"{stem}.seg") or _volume(folder, stem)
 
 
 def _volume(folder: Path, stem: str) -> Path | None:

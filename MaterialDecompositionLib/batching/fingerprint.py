@@ -11,7 +11,7 @@ from ..core.grid import voxels
 from ..reading.dicom.files import looks_like_dicom
 from ..reading.paths import files_under
 from ..reading.scan import read_volume
-from .cases import Case, PathText, as_given
+from .cases import ANY_PHASE, Case, Drawn, PathText, as_given, by_phase
 
 _DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr")
 
@@ -22,6 +22,7 @@ class Fingerprint:
     stamps: str | None
     """Of the files' sizes and times. While it holds, a resumed batch need not read the files again."""
     segmentation: str | None
+    bone: str | None = None
 
     @classmethod
     def of(cls, case: Case, out: Path, earlier: "Fingerprint | None" = None) -> Self:
@@ -37,7 +38,7 @@ class Fingerprint:
             contents = earlier.contents
         else:
             contents = digest([sorted(map(_file_digest, side)) for side in sides])
-        return cls(contents, stamps, _file_digest(_existing(case.segmentation)) if case.segmentation else None)
+        return cls(contents, stamps, _drawn_digest(case.segmentation), _drawn_digest(case.bone))
 
 
 def input_files(case: Case, out: Path) -> list[list[Path]]:
@@ -55,6 +56,11 @@ def input_files(case: Case, out: Path) -> list[list[Path]]:
 def digest(value: object) -> str:
     """Of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def _drawn_digest(drawn: Drawn) -> str | None:
+    digests = {name: _file_digest(_existing(path)) for name, path in by_phase(drawn).items()}
+    return digest(sorted(digests.items())) if digests.keys() - {ANY_PHASE} else digests.get(ANY_PHASE)
 
 
 def _existing(given: PathText) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.atomic import new_file
 from ..core.errors import DecompositionError
+from ..measuring.across_phases import PHASE
 from ..measuring.figures import Row
 from ..measuring.spreadsheet import save_csv
 from .case_record import CASE_FILE, CaseRecord
@@ -17,6 +18,7 @@ from .lock import exclusive
 TABLE_FILE = "results.csv"
 STATE_FOLDER = ".batch"
 
+_LEADING: Row = dict.fromkeys(("Case", "Status", "Error", PHASE), "")
 _LOCK_WAIT_S = 600
 _UNRECORDED_START = '"Case","Status","Error"'.encode("utf-8-sig")
 """How a table of 0.1.0 or 0.2.0 begins. Those releases kept no digest of it."""
@@ -45,13 +47,14 @@ class Table:
         (self._state / f"{case}.failed").unlink(missing_ok=True)
 
     def write(self) -> None:
-        """Write the table anew. All rows of a case have one status."""
+        """Write the table anew. A case's rows share its status, except that of a phase that failed."""
         with self._lock():
             earlier = self._own_digest()
             cases = {path.parent.name for path in self.folder.glob(f"*/{CASE_FILE}")}
             cases |= {path.stem for path in self._state.glob("*.failed")}
             with new_file(self._path, overwrite=True) as draft:
-                save_csv([{"Case": case, **row} for case in sorted(cases) for row in self._rows(case)], draft)
+                rows = [_LEADING | {"Case": case, **row} for case in sorted(cases) for row in self._rows(case)]
+                save_csv(rows, draft)
                 # Both digests are kept, so that the table is known on whichever side of the swap a run is killed.
                 with new_file(self._digests, overwrite=True) as digests:
                     digests.write_text(f"{earlier}\n{_digest(draft)}\n", encoding="ascii")

@@ -15,6 +15,22 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--segmentations", type=Path, metavar="DIR", help="holds STUDY.seg.nrrd for some or all studies"
     )
+    parser.add_argument(
+        "--phase",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="take this phase alone; may be repeated (default: all)",
+    )
+    parser.add_argument(
+        "--drawn-on", metavar="PHASE", help="the phase that the segmentations were drawn on, and are carried from"
+    )
+    parser.add_argument(
+        "--bone",
+        type=Path,
+        metavar="DIR",
+        help="holds bone masks for some or all studies, named like the segmentations",
+    )
     add_decomposition(parser)
     parser.add_argument(
         "--reference", metavar="SEGMENT", help="iodine is also given as a share of this one's; for ecv, it is the blood"

@@ -1,4 +1,4 @@
-"""Show a study folder's series, their energies and the pairs among them."""
+"""Show a study folder's series, their energies and the phases that they make up."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

@@ -51,6 +51,7 @@ def add_decomposition(parser: ArgumentParser) -> None:
         metavar="NAME,...",
         help=f"also write these: {ALL}, or any of {others}",
     )
+    parser.add_argument("--kev", type=float, action="append", default=[], help="also write this monoenergetic image")
     parser.add_argument("--format", choices=FORMATS, default="nrrd", help="default: nrrd")
 
 

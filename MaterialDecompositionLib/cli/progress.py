@@ -13,6 +13,11 @@ def slice_progress(done: int, total: int) -> None:
         print(f"\rslice {done} of {total}", end="\n" if done == total else "", file=sys.stderr, flush=True)
 
 
+def alignment_progress(share: float) -> None:
+    if sys.stderr.isatty():
+        print(f"\raligning: {share:.0%}", end="\n" if share >= 1 else "", file=sys.stderr, flush=True)
+
+
 def training_progress(steps: int) -> Callable[["History"], None]:
     def report(history: "History") -> None:
         done = history.steps[-1]

@@ -14,6 +14,12 @@ _ADVICE = (
     ("energies", errors.WrongEnergiesError, Advice("check the two images, and give their true --energies", _ENERGIES)),
     ("same_object", errors.DifferentObjectsError, Advice("if they show one phantom, add --same-object")),
     ("series", errors.UnpairedError, Advice("name two with --series (`inspect` lists them)", "--series {low},{high}")),
+    ("series", errors.UnknownPhaseError, Advice("name one with --phase", '--phase "{phase}"')),
+    (
+        "series",
+        errors.SeveralExamsError,
+        Advice("give one exam's folder, or name two series (`inspect` lists them)", "--series {low},{high}"),
+    ),
     (
         "series",
         errors.UnlabelledSeriesError,

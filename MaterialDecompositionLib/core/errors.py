@@ -8,6 +8,21 @@ class DecompositionError(ValueError):
     """The input or the request cannot give a right result. The message is one sentence that says why."""
 
 
+class SeriesError(DecompositionError):
+    """A fault in one series. "{series}" in the sentence stands for its name, which a shared table must leave out."""
+
+    def __init__(self, sentence: str, name: str) -> None:
+        super().__init__(sentence, name)
+        self._sentence, self._name = sentence, name
+
+    def __str__(self) -> str:
+        return self.worded(repr(self._name))
+
+    def worded(self, series: str) -> str:
+        """The sentence, with these words for the series."""
+        return self._sentence.replace("{series}", series)
+
+
 @dataclass(frozen=True)
 class Choice:
     """A (low, high) pair that the user may choose: two series' numbers, or two energies."""
@@ -15,6 +30,8 @@ class Choice:
     low: int | str
     high: int | str
     description: str = ""
+    phase: str = ""
+    """The name by which it is chosen, if it is one of an exam's phases."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +64,7 @@ class ChoiceError(DecompositionError):
         parts = [self.problem, advice.text]
         if self.choices:
             listed = (
-                advice.choice.format(low=choice.low, high=choice.high)
+                advice.choice.format(low=choice.low, high=choice.high, phase=choice.phase)
                 + (f" ({choice.description})" if choice.description else "")
                 for choice in self.choices
             )
@@ -73,6 +90,30 @@ class UnpairedError(ChoiceError):
     """A study has no pair that is safe to use unasked, or several. The choices are series' numbers."""
 
     advice = Advice("name two of the series that Study.scan(folder).describe() lists", "study.pick({low}, {high})")
+
+
+class SeveralExamsError(UnpairedError):
+    """A folder holds the pairs of several patients, or of several exams of one."""
+
+    advice = Advice("take one of Study.scan(folder).exams, or name two series", "study.pick({low}, {high})")
+
+
+class UnknownPhaseError(UnpairedError):
+    """An exam has several phases and none was named, or a name fits none or several of them."""
+
+    advice = Advice("name one with decompose(*Study.scan(folder).phase(name))", '"{phase}"')
+
+
+class UnknownRoiPhaseError(ChoiceError):
+    """It is not known which of an exam's phases a segmentation was drawn on."""
+
+    advice = Advice("say which phase it was drawn on", 'drawn_on="{phase}"')
+
+
+class UnknownPatientError(ChoiceError):
+    """The headers name nobody, so two exams cannot be shown to be one patient's."""
+
+    advice = Advice("if they are, pass same_patient=True")
 
 
 class UnlabelledSeriesError(UnknownEnergiesError):

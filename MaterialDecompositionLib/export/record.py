@@ -27,6 +27,13 @@ def write_record(folder: Path, provenance: dict[str, Any]) -> None:
     (folder / PROVENANCE_FILE).write_text(text + "\n", encoding="utf-8")
 
 
+def record_again(folder: Path) -> None:
+    """Count the files that were added to a draft since its record was written among the result's own."""
+    provenance = json.loads((folder / PROVENANCE_FILE).read_bytes())
+    (folder / PROVENANCE_FILE).unlink()
+    write_record(folder, provenance)
+
+
 def own_entries(folder: Path) -> list[str]:
     """The names in the folder that belong to the result in it; none if it holds no result.
 

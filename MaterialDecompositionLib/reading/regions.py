@@ -35,6 +35,14 @@ class Region:
 
 def read_regions(source: sitk.Image | str | PathLike[str], grid: Grid) -> list[Region]:
     """From Slicer's .seg.nrrd, whose segments may overlap, or from a plain label map, on any grid."""
+    image = read_segmentation(source)
+    own = Grid.of(image)
+    layers = voxels(image).reshape(*own.size[::-1], -1)
+    return [_region(name, layers[..., layer] == label, own, grid) for name, layer, label in _segments(image, layers)]
+
+
+def read_segmentation(source: sitk.Image | str | PathLike[str]) -> sitk.Image:
+    """As a volume, on its own grid."""
     if not isinstance(source, sitk.Image):
         if not Path(source).is_file():
             raise DecompositionError(f"{source} does not exist.")
@@ -43,9 +51,7 @@ def read_regions(source: sitk.Image | str | PathLike[str], grid: Grid) -> list[R
         source = sitk.JoinSeries(source)
     if source.GetDimension() != 3:
         raise DecompositionError("The segmentation is not a volume.")
-    own = Grid.of(source)
-    layers = voxels(source).reshape(*own.size[::-1], -1)
-    return [_region(name, layers[..., layer] == label, own, grid) for name, layer, label in _segments(source, layers)]
+    return source
 
 
 def _segments(image: sitk.Image, layers: Array) -> list[tuple[str, int, int]]:

@@ -77,11 +77,12 @@ def test_saved_slices_do_not_displace_a_whole_pair(tmp_path):
 def test_each_interface_words_a_choice_its_own_way(tmp_path, command):
     for phase in (40, 75):
         write_rods(tmp_path / "study" / str(phase), KEV, KEV, NominalPercentageOfCardiacPhase=phase)
-    with pytest.raises(UnpairedError, match=r"study\.pick\(.*40 %.*75 %") as question:
+    with pytest.raises(UnpairedError, match=r"\.phase\(name.*40 %.*75 %") as question:
         decompose(tmp_path / "study", method="ls-md")
-    first = question.value.choices[0]
+    first, study = question.value.choices[0], Study.scan(tmp_path / "study")
+    assert study.pick(first.low, first.high) == study.phase(first.phase)
     assert "--" not in str(question.value)
     options = ("--method", "ls-md", "--out", tmp_path / "out")
-    assert f"--series {first.low},{first.high}" in command("decompose", tmp_path / "study", *options, fails=True)
-    command("batch", tmp_path / "study", *options, fails=True)
-    assert "on its own" in (tmp_path / "out" / "results.csv").read_text(encoding="utf-8")
+    assert '--phase "40 % R-R"' in command("decompose", tmp_path / "study", *options, fails=True)
+    command("batch", tmp_path / "study", "--phase", "venous", *options, fails=True)
+    assert "No phase in the study is labelled" in (tmp_path / "out" / "results.csv").read_text(encoding="utf-8")

@@ -54,10 +54,10 @@ def test_several_phases_are_listed_for_the_user_to_pick(tmp_path, command):
     write_study(tmp_path / "study", names=("Arterial 50keV", "Arterial 100keV"), SeriesNumber=1)
     write_study(tmp_path / "study", painted_hu(iodine=3), names=("Venous 50keV", "Venous 100keV"), SeriesNumber=2)
     options = ("--method", "ls-md", "--out", tmp_path / "out")
-    assert "--series 4,3 ('Venous 50keV' with 'Venous 100keV')" in command(
-        "decompose", tmp_path / "study", *options, fails=True
-    )
-    assert "'Venous 50keV', 4 slices: 50keV (from its name)" in command("inspect", tmp_path / "study")
+    assert '--phase "Arterial" or --phase "Venous"' in command("decompose", tmp_path / "study", *options, fails=True)
+    listing = command("inspect", tmp_path / "study")
+    assert "'Venous 50keV', 4 slices: 50keV (from its name)" in listing
+    assert 'Phase "Venous": series 4,3' in listing
     command("decompose", tmp_path / "study", "--series", "4,3", *options)
     assert read(sitk.ReadImage(tmp_path / "out" / "iodine.nrrd"), IODINE_AT) == pytest.approx(3, abs=0.1)
 

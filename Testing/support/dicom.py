@@ -5,6 +5,8 @@ from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittleEndian, generate_uid
 
+from MaterialDecompositionLib.core.grid import voxels
+
 from .painted import ORIGIN, SPACING, painted_hu
 
 PATIENT_NAME = "Müller^Testfall"
@@ -102,4 +104,21 @@ def study_slices(hu=None, names=("MonoE 50keV", "MonoE 100keV"), **options):
 def write_study(folder, hu=None, **options):
     low, high = study_slices(hu, **options)
     save(folder, low + high)
+    return folder
+
+
+def write_phases(folder, *names, **tags):
+    """A painted scan under each name, a minute apart, whose first slices hold 1, 2, 3... mg/mL of iodine."""
+    for number, name in enumerate(names, 1):
+        own = {"AcquisitionTime": f"10{number:02}00", "SeriesNumber": number} | tags
+        write_study(folder, painted_hu(iodine=number), names=(f"{name} 50keV", f"{name} 100keV"), **own)
+    return folder
+
+
+def write_images(folder, images, names, *, shift_mm=(0, 0, 0), **tags):
+    """Axial volumes as series, with their coordinates moved by `shift_mm`."""
+    for image, name in zip(images, names, strict=True):
+        places = [np.add(image.TransformIndexToPhysicalPoint((0, 0, k)), shift_mm) for k in range(image.GetDepth())]
+        geometry = {"PixelSpacing": [round(mm, 9) for mm in image.GetSpacing()[1::-1]], "KVP": None}
+        save(folder, slices_of(voxels(image), name, positions=places, **geometry | tags))
     return folder

@@ -12,6 +12,9 @@ from .names import Name
 from .pairing import Pairable, T
 from .timing import DAY_S, seconds, seconds_apart
 
+UNSTATED_LABEL = "Scan"
+"""How the anonymous label of a pair begins whose phase the headers do not state."""
+
 _UNENHANCED = "unenhanced"
 _USUAL_ORDER = (
     *(_UNENHANCED, "early arterial", "arterial", "late arterial", "early venous", "venous", "late venous"),
@@ -25,6 +28,8 @@ _AGENT_PHASES = {
     "DELAYED": "delayed",
 }
 """The terms of Contrast/Bolus Agent Phase that name a phase (PS3.3 C.7.6.16.2.12)."""
+_KERNEL_CODE = re.compile(r"[A-Za-z]{1,2}(\d\d[a-z]?( \d)?)?|STANDARD|SOFT|DETAIL|BONE|BONEPLUS|LUNG|EDGE")
+"""The vendors' own names of kernels, which name no patient."""
 _PLACEHOLDER = re.compile(r"(ANON(YM(OUS|I[SZ]ED)?)?|UNKNOWN|NONE|REMOVED|PATIENT|NAME|ID|N/?A|[\W_0X])*")
 """What anonymisers write for every patient alike."""
 
@@ -53,8 +58,8 @@ def phase_labels(pairs: Sequence[tuple[T, T]], *, anonymous: bool = False) -> li
     A label is the contrast or cardiac phase if the headers state one, and otherwise the time and the series' name.
     Whatever sets apart two pairs of one phase follows, as in "Venous, Br40" and "Venous, Br60".
 
-    `anonymous` labels hold no time of day and no text from the headers, which might name the patient. They count the
-    scans in their place: "Scan 2", or "Venous, scan 2".
+    `anonymous` labels hold no time of day and no free text from the headers, which might name the patient. They count
+    the scans in their place: "Scan 2", or "Venous, scan 2".
     """
     scans = [_Scan(*pair) for pair in pairs]
     order = _order(scans)
@@ -64,8 +69,8 @@ def phase_labels(pairs: Sequence[tuple[T, T]], *, anonymous: bool = False) -> li
     for scan, phase, moment in zip(scans, _believed_phases(scans, moments), moments, strict=True):
         when = f"scan {moment + 1}" if anonymous else scans[moments.index(moment)].clock
         stated = ", ".join(filter(None, (phase.capitalize(), scan.heartbeat)))
-        unstated = when.capitalize() if anonymous else f"{when} {scan.title}".strip() or "Scan"
-        parts.append([stated or unstated, scan.delay, when, *scan.details(anonymous=anonymous)])
+        unstated = f"{UNSTATED_LABEL} {moment + 1}" if anonymous else f"{when} {scan.title}".strip()
+        parts.append([stated or unstated or UNSTATED_LABEL, scan.delay, when, *scan.details(anonymous=anonymous)])
     labels = dict(zip(order, _numbered(_told_apart(parts)), strict=True))
     return [labels[index] for index in range(len(pairs))]
 
@@ -138,12 +143,13 @@ class _Scan:
     def details(self, *, anonymous: bool) -> list[str]:
         """What may set it apart from another pair of its phase, the most telling first."""
         header = self.low.header
+        kernel = header.text("ConvolutionKernel").replace("\\", " ")
         thickness_mm = abs(float(header.get("SliceThickness", 0)))
         point, series = self.number("TemporalPositionIndex"), self.number("SeriesNumber")
         energies = [one.classification.energy for one in (self.low, self.high)]
         return [
             "" if point is None else f"time point {point}",
-            "" if anonymous else header.text("ConvolutionKernel").replace("\\", " "),
+            "" if anonymous and not _KERNEL_CODE.fullmatch(kernel) else kernel,
             f"{thickness_mm:g} mm" if thickness_mm else "",
             "" if anonymous else self.title,
             "{} and {}".format(*energies) if all(energies) else "",

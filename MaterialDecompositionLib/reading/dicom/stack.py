@@ -10,7 +10,7 @@ from pydicom.pixels.utils import pixel_array
 from pydicom.uid import MultiFrameGrayscaleWordSecondaryCaptureImageStorage
 
 from ...core.arrays import Array, Floats
-from ...core.errors import DecompositionError
+from ...core.errors import DecompositionError, SeriesError
 from ...core.grid import Grid, voxels
 from ...core.limits import require_room
 from ..coverage import NO_DATA_HU, out_of_range
@@ -69,7 +69,7 @@ def layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
     if min(row_mm, column_mm, float(np.linalg.norm(normal))) <= 0:
         raise DecompositionError(f"{frames[0].path} has a pixel spacing or orientation of zero.")
     if any(not np.allclose(frame.header.get("PixelSpacing"), (row_mm, column_mm), rtol=1e-3) for frame in frames):
-        raise DecompositionError(f"The pixel size changes within {series.name!r}.")
+        raise SeriesError("The pixel size changes within {series}.", series.name)
     count, step = 1, normal * (abs(float(header.get("SliceThickness", 0))) or 1)
     if len(frames) > 1:
         spacing = _spacing(np.diff(heights), series.name, frames)
@@ -78,22 +78,23 @@ def layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
     grid = Grid.from_steps(size, positions[0], np.column_stack([across * column_mm, down * row_mm, step]))
     indices = grid.indices(positions)
     if np.abs(indices[:, :2]).max() > 0.5:
-        raise DecompositionError(f"The slices of {series.name!r} do not lie along one line.")
+        raise SeriesError("The slices of {series} do not lie along one line.", series.name)
     return frames, grid, indices[:, 2]
 
 
 def _spacing(gaps: Floats, name: str, frames: list[Frame]) -> float:
     """The finest that the series keeps up."""
     if gaps.min() < 1e-3:
-        raise DecompositionError(f"{name!r} has two slices at one position, and no tag tells them apart.")
+        raise SeriesError("{series} has two slices at one position, and no tag tells them apart.", name)
     # A protocol keeps a spacing for several slices, whereas a lost slice leaves a lone, larger gap.
     alike = np.abs(np.diff(gaps)) <= 2 * _POSITION_TOLERANCE * np.minimum(gaps[1:], gaps[:-1])
     runs = np.split(np.arange(len(gaps)), np.flatnonzero(~alike) + 1)
     spacings = [float(gaps[run].mean()) for run in runs]
     lone = "".join("x" if len(run) == 1 else " " for run in runs)
     if "x" * (_MOST_CHANGES_IN_A_ROW + 1) in lone:
-        raise DecompositionError(
-            f"The spacing of {name!r} changes from slice to slice: it has a slice missing, or interleaves two passes."
+        raise SeriesError(
+            "The spacing of {series} changes from slice to slice: it has a slice missing, or interleaves two passes.",
+            name,
         )
     for number, (run, spacing) in enumerate(zip(runs, spacings, strict=True)):
         beside = [spacings[other] for other in (number - 1, number + 1) if 0 <= other < len(runs)]
@@ -101,9 +102,10 @@ def _spacing(gaps: Floats, name: str, frames: list[Frame]) -> float:
         is_lone = len(run) < 3 and (multiple > 4 or _is_whole_multiple(multiple))
         finer = runs[spacings.index(min(beside, default=spacing))]
         if is_lone or (_is_whole_multiple(spacing / gaps[finer].mean()) and _skips_slices(frames, gaps, run, finer)):
-            raise DecompositionError(
-                f"{name!r} has a slice missing: there is a gap of {spacing:.4g} mm after z = "
-                f"{frames[run[0]].position[2]:.1f} mm, where the spacing is {min(beside):.4g} mm."
+            raise SeriesError(
+                f"{{series}} has a slice missing: there is a gap of {spacing:.4g} mm after z = "
+                f"{frames[run[0]].position[2]:.1f} mm, where the spacing is {min(beside):.4g} mm.",
+                name,
             )
     finest = min([spacing for run, spacing in zip(runs, spacings, strict=True) if len(run) > 1] or spacings)
     return min(finest, float(gaps.mean()))

@@ -1,0 +1,92 @@
+"""Makes one case's folder: the maps of each phase, and the record with their rows."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ..core.atomic import new_entries
+from ..decomposition.exam import CARRIED
+from ..decomposition.job import decompose
+from ..export.record import own_entries, record_again
+from ..export.segmentation import write_segmentation
+from ..measuring.across_phases import PHASE, by_segment, rows_of
+from ..measuring.figures import Row
+from ..reading.dicom.choosing import slug
+from .case_record import CASE_FILE, CaseRecord, saved_calibration
+from .cases import Case
+from .fingerprint import Fingerprint
+from .parts import Part, parts_of
+from .reasons import full_reason, shareable_reason
+
+ROIS_FILE = "rois.seg.nrrd"
+
+
+class CaseMaker:
+    """`options` are those of `decompose`. The phases that an `earlier` record has finished are kept."""
+
+    def __init__(
+        self, case: Case, result: Path, options: dict[str, Any], settings: dict[str, Any], earlier: CaseRecord | None
+    ) -> None:
+        self._case, self._result, self._options, self._settings = case, result, options, settings
+        self._finished = earlier.finished_rows(result) if earlier else {}
+        self._saved = earlier.saved_calibrations if earlier else []
+
+    def make(self, draft: Path) -> dict[str, str]:
+        """Build the case in `draft`, and move it into place. Returns why phases failed, unless all did: that raises."""
+        # Taken first, so that an input that changes during the run does not pass for the one that was read.
+        fingerprint = Fingerprint.of(self._case, self._result.parent)
+        parts = parts_of(self._case, self._settings["phase"] or [], self._settings["drawn_on"])
+        labels = [part.label for part in parts] if len(parts) > 1 else []
+        rows: list[Row] = []
+        failures: dict[str, str] = {}
+        for part in parts:
+            folder = draft / slug(part.label) if labels else draft
+            try:
+                rows += self._finished.get(part.label) or self._make_part(part, folder)
+            except Exception as error:  # Whatever one phase holds, the others still run.
+                if len(failures) == len(parts) - 1:
+                    raise
+                shutil.rmtree(folder, ignore_errors=True)
+                failures[part.label] = full_reason(error)
+                reason = shareable_reason(error, self._case, self._result.parent)
+                rows.append({"Status": "failed", "Error": reason, PHASE: part.label})
+        draft.mkdir(parents=True, exist_ok=True)
+        CaseRecord.of(self._settings, fingerprint, self._saved, by_segment(rows), labels).save(draft)
+        if labels and self._result.exists():
+            for folder in filter(Path.is_dir, list(draft.iterdir())):
+                _put_in_place(folder, self._result / folder.name)
+            (draft / CASE_FILE).replace(self._result / CASE_FILE)
+        else:
+            _put_in_place(draft, self._result)
+        return failures
+
+    def _make_part(self, part: Part, folder: Path) -> list[Row]:
+        options, settings = self._options, self._settings
+        maps = decompose(*part.pair, bone=part.bone, **options)
+        assert maps.pair is not None
+        rois, names = part.rois(maps.pair.low.image), settings["maps"] or []
+        rows, parameters = rows_of(rois, maps, settings["reference"], names, settings["haematocrit"])
+        maps.save(folder, format=settings["format"], maps=names, **parameters)
+        if any(roi.placement == CARRIED for roi in rois):
+            write_segmentation(folder / ROIS_FILE, [roi.region for roi in rois if roi.region], maps.measurement.grid)
+            record_again(folder)
+        is_given = options["calibration"] or (options["weights"] and options["weights"].calibration)
+        if not is_given and (saved := saved_calibration(maps.pair.low.header, maps.calibration)):
+            self._saved.append(saved)
+        made_by: Row = {
+            "Calibration": maps.calibration.describe(),
+            **({"Bone mask": maps.provenance["bone"]} if self._case.bone else {}),
+            "Weights": maps.provenance["weights"],
+            "Software": maps.provenance["software"],
+        }
+        return [{PHASE: part.label} | row | made_by for row in rows or [{"Method": maps.provenance["method"]}]]
+
+
+def _put_in_place(draft: Path, result: Path) -> None:
+    """A result that has lost a map is replaced, and whatever else its folder holds is kept."""
+    if not result.exists():
+        draft.rename(result)
+        return
+    with new_entries(result, replacing=[*own_entries(result), CASE_FILE], overwrite=True) as new:
+        for path in list(draft.iterdir()):
+            path.rename(new / path.name)
