@@ -2,13 +2,13 @@ cmake_minimum_required(VERSION 3.20...3.28)
 
 project(MaterialDecomposition)
 
-# The Extensions Index needs a public address, here and in MaterialDecomposition.json; there is none yet.
-set(EXTENSION_HOMEPAGE "https://example.org/MaterialDecomposition")
+# `make address` sets the addresses. The Extensions Index reads them as plain text, so they hold no variables.
+set(EXTENSION_HOMEPAGE "https://example.org/SlicerMaterialDecomposition")
 set(EXTENSION_CATEGORY "Quantification")
 set(EXTENSION_CONTRIBUTORS "The MaterialDecomposition developers")
-set(EXTENSION_DESCRIPTION "Iodine, hydroxyapatite and soft-tissue maps from dual-energy and photon-counting CT, with ROI measurements. Research software, not a medical device.")
-set(EXTENSION_ICONURL "${EXTENSION_HOMEPAGE}/raw/main/Resources/Icons/MaterialDecomposition.png")
-set(EXTENSION_SCREENSHOTURLS "${EXTENSION_HOMEPAGE}/raw/main/docs/images/measure.png")
+set(EXTENSION_DESCRIPTION "Iodine, hydroxyapatite and soft-tissue maps from dual-energy and photon-counting CT, with ROI measurements. Research software, not a medical device. US patent application 20240104797 concerns material decomposition by convolutional networks, and its claims have not been reviewed.")
+set(EXTENSION_ICONURL "https://example.org/SlicerMaterialDecomposition/raw/main/Resources/Icons/MaterialDecomposition.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerMaterialDecomposition/raw/main/docs/images/measure.png")
 set(EXTENSION_DEPENDS "PyTorch")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE.txt")
 set(EXTENSION_README_FILE "${CMAKE_CURRENT_SOURCE_DIR}/README.md")

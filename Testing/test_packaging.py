@@ -1,9 +1,13 @@
+import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+from scripts.set_address import PICTURES, set_address
 from Testing.support.dicom import write_study
 from Testing.support.paths import CHECKOUT
 
@@ -71,6 +75,53 @@ def test_pip_installs_a_command_that_works_outside_the_checkout(tmp_path, source
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     run(command, "decompose", write_study(tmp_path / "study"), "--out", "maps", cwd=tmp_path, env=environment)
     assert (tmp_path / "maps" / "iodine.nrrd").exists()
+
+
+def cmake_settings(folder):
+    return dict(re.findall(r'set\((EXTENSION_\w+) "([^"]+)"\)', (folder / "CMakeLists.txt").read_text("utf-8")))
+
+
+def index_entry(folder):
+    return json.loads((folder / "MaterialDecomposition.json").read_bytes())
+
+
+@pytest.fixture
+def a_copy(tmp_path):
+    for name in ("CMakeLists.txt", "MaterialDecomposition.json"):
+        shutil.copy(CHECKOUT / name, tmp_path)
+    return tmp_path
+
+
+def is_unchanged(copy):
+    return all(path.read_bytes() == (CHECKOUT / path.name).read_bytes() for path in copy.iterdir())
+
+
+def test_the_files_for_the_extensions_index_agree_and_name_the_patent(a_copy):
+    settings, entry = cmake_settings(CHECKOUT), index_entry(CHECKOUT)
+    set_address(entry["scm_url"], a_copy)
+    assert is_unchanged(a_copy)
+    assert all((CHECKOUT / path).is_file() for path in PICTURES.values())
+    assert settings["EXTENSION_CATEGORY"] == entry["category"]
+    assert settings["EXTENSION_DEPENDS"].split() == entry["build_dependencies"]
+    assert "patent application 20240104797" in settings["EXTENSION_DESCRIPTION"]
+
+
+def test_one_step_sets_the_public_address_everywhere(a_copy):
+    set_address("https://github.com/someone/SlicerMaps.git", a_copy)
+    settings = cmake_settings(a_copy)
+    assert index_entry(a_copy)["scm_url"] == settings["EXTENSION_HOMEPAGE"] + ".git"
+    assert settings["EXTENSION_HOMEPAGE"] == "https://github.com/someone/SlicerMaps"
+    for name, path in PICTURES.items():
+        assert settings[name] == f"https://raw.githubusercontent.com/someone/SlicerMaps/main/{path}"
+
+
+@pytest.mark.parametrize(
+    "url", ["", "https://example.org/Maps", "git@example.org:a/SlicerMaps.git", "https://example.org/${A}/SlicerMaps"]
+)
+def test_an_address_that_the_index_would_refuse_changes_nothing(a_copy, url):
+    with pytest.raises(ValueError, match="Slicer"):
+        set_address(url, a_copy)
+    assert is_unchanged(a_copy)
 
 
 def test_help_imports_nothing_heavy():
