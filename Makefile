@@ -8,13 +8,43 @@ DEBIAN_PACKAGES := cmake dicom3tools fonts-dejavu-core libdbus-1-3 libegl-mesa0 
 	libgl1-mesa-dri libglib2.0-0 libxkbcommon0
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: test demo evaluate benchmark screenshots tables system-packages
+.PHONY: test test-torch address demo evaluate benchmark screenshots tables system-packages
 
 test: $(READY) system-packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# The oldest torch is the one that pyproject.toml names, and the newest is whatever pip finds within the range.
+TORCH_oldest := torch==$(shell sed -n 's/.*"torch>=\([0-9.]*\),.*/\1/p' pyproject.toml)
+TORCH_newest := torch
+TORCH_TESTS := -m pytest -q Testing/networks Testing/methods/test_networks.py Testing/maps/test_bone.py \
+	Testing/research/test_adapt.py Testing/research/test_training.py
+# On a Mac, Slicer's PyTorch extension replaces NumPy 2 with NumPy 1.
+WITH_NUMPY_1 := env PYTHONPATH=build/numpy-1
+
+test-torch: build/torch-oldest/ready build/torch-newest/ready build/numpy-1/ready
+	build/torch-oldest/bin/python $(TORCH_TESTS)
+	$(WITH_NUMPY_1) build/torch-oldest/bin/python $(TORCH_TESTS)
+	build/torch-newest/bin/python $(TORCH_TESTS)
+	build/torch-newest/bin/python -m Testing.networks.same_numbers write build/torch-newest/maps.npz
+	build/torch-oldest/bin/python -m Testing.networks.same_numbers compare build/torch-newest/maps.npz
+	$(WITH_NUMPY_1) build/torch-oldest/bin/python -m Testing.networks.same_numbers compare build/torch-newest/maps.npz
+
+build/torch-%/ready: requirements-dev.txt pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	grep -v '^torch==' requirements-dev.txt > $(@D)/constraints.txt
+	$(@D)/bin/pip install --quiet --upgrade --constraint $(@D)/constraints.txt $(TORCH_$*) pytest hypothesis --editable .
+	touch $@
+
+build/numpy-1/ready: build/torch-oldest/ready
+	build/torch-oldest/bin/pip install --quiet --upgrade --no-warn-conflicts --target $(@D) 'numpy<2'
+	touch $@
+
+# URL reaches the script through the environment, so that the shell reads none of it.
+address:
+	$(PYTHON) scripts/set_address.py "$$URL"
 
 demo: $(READY)
 	$(BIN)/material-decomposition demo --out demo-output --overwrite

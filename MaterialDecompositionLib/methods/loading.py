@@ -1,12 +1,16 @@
 """Makes a method ready to run. Torch is imported here, and only for a network."""
 
+import contextlib
+import importlib
+import io
+import sys
 from dataclasses import dataclass
 from os import PathLike
 
 from ..core.errors import DecompositionError
 from ..networks.stored import Weights, shipped_weights
 from .slices import Solver
-from .table import DEFAULT_METHOD, METHODS, Method, has_torch, method_named
+from .table import DEFAULT_METHOD, METHODS, Method, installed_torch, method_named, missing_torch
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,15 @@ def load_method(name: str | None = None, weights: Weights | str | PathLike[str] 
         raise DecompositionError(f"The weights are for {trained_for}, not for {method.name}.")
     if not method.networks:
         return LoadedMethod(method, method.solve)
-    if not has_torch():
-        raise DecompositionError(f"{method.label} needs PyTorch; install it, or choose LS-MD or TV-MD.")
+    if problem := missing_torch(method):
+        raise DecompositionError(problem)
+    _import_torch_quietly()
     weights = weights or Weights.load(shipped_weights(method.networks[0]))
     return LoadedMethod(method, method.solve(weights), weights)
+
+
+def _import_torch_quietly() -> None:
+    """Beside NumPy 2, torch 2.2 prints a traceback and the advice to downgrade NumPy, which we have no need of."""
+    if "torch" not in sys.modules and str(installed_torch()).startswith("2.2."):
+        with contextlib.redirect_stderr(io.StringIO()):
+            importlib.import_module("torch")

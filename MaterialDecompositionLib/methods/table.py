@@ -1,12 +1,18 @@
 """The methods. The panel, the command line and the evaluation all take them from here."""
 
+import importlib.metadata
 import importlib.util
+import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ..core.errors import DecompositionError
 from ..core.lazy import lazy
+
+TORCH_VERSIONS = ">=2.2.2,<3"
+"""The versions that the networks run on, as pip takes them. 2.2.2 is the last for Slicer on a Mac."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,5 +102,34 @@ def method_named(name: str) -> Method:
 
 
 def has_torch() -> bool:
-    """Whether PyTorch is installed. It is not imported."""
-    return importlib.util.find_spec("torch") is not None
+    """Whether PyTorch is installed in one of `TORCH_VERSIONS`. It is not imported."""
+    version = installed_torch()
+    oldest, too_new = map(_release, TORCH_VERSIONS.split(","))
+    return version is not None and oldest <= _release(version) < too_new
+
+
+def installed_torch() -> str | None:
+    """The version of PyTorch that is loaded or would be, or None if there is none. It is not imported."""
+    if importlib.util.find_spec("torch") is None:
+        return None
+    if loaded := getattr(sys.modules.get("torch"), "__version__", None):
+        return str(loaded)
+    try:
+        return importlib.metadata.version("torch")
+    except importlib.metadata.PackageNotFoundError:
+        # An installation that was cut short leaves a folder without its record.
+        return None
+
+
+def missing_torch(method: Method) -> str | None:
+    """The sentence that says why this method cannot run on what is installed, or None if it can."""
+    if not method.needs_torch or has_torch():
+        return None
+    version = installed_torch()
+    problem = f"cannot run on PyTorch {version}" if version else "needs PyTorch"
+    return f'{method.label} {problem}; install "torch{TORCH_VERSIONS}", or choose LS-MD or TV-MD.'
+
+
+def _release(version: str) -> tuple[int, ...]:
+    """Up to three leading numbers: (2, 13, 0) of "2.13.0+cpu"."""
+    return tuple(int(number) for number in re.findall(r"\d+", version)[:3])

@@ -64,9 +64,10 @@ def _whitened(channels: Tensor, constants: Tensor) -> Tensor:
 
 def _described(white: Tensor, constants: Tensor) -> Tensor:
     """What the convolutions see: contrasts at four scales in units of the noise, the levels, and the constants."""
-    mean, device = white[:, :, 8], white.device.type
+    mean = white[:, :, 8]
     iodine, quiet = (mean * constants[:, :2, None, None]).unbind(1)
-    precision = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else white.dtype
+    # A product has the precision that autocast is set to, which versions of torch tell in different ways.
+    precision = (constants @ constants.T).dtype
     values = white.new_empty((len(white), _FEATURES, *white.shape[3:]), dtype=precision)
     values[:, :18] = white.flatten(1, 2)
     for first, blocks in ((18, 2), (20, _WIDE_BLOCKS)):

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Floats
 from ..physics.air import BLOCK_PX, occupied
 from .build import best_device, has_fast_bfloat16, trained
-from .layers import ConvUnit
+from .layers import ConvUnit, can_fuse
 from .stored import Weights
 from .table import ARCHITECTURES
+from .tensors import as_array, as_tensor
 
 _GPU_TILE_PX = 1024
 _SMALLEST_GPU_TILE_PX = 128
@@ -52,7 +53,7 @@ class Network:
     def _use(self, device: torch.device) -> None:
         on_cpu = device.type == "cpu"
         self.tile_px = self._architecture.cpu_tile_px if on_cpu else _GPU_TILE_PX
-        self._reduced = on_cpu and has_fast_bfloat16(device) and not wants_float32()
+        self._reduced = on_cpu and has_fast_bfloat16(device) and not wants_float32() and can_fuse()
         self._model = trained(self._weights).to(device)
         if self._reduced:
             for module in self._model.modules():
@@ -65,8 +66,8 @@ class Network:
         multiple = self._architecture.multiple_px
         if height % multiple or width % multiple:
             channels = np.pad(channels, ((0, 0), (0, -height % multiple), (0, -width % multiple)), mode="symmetric")
-        source = torch.from_numpy(np.ascontiguousarray(channels))[None].to(self.device)
-        extra = [torch.from_numpy(one)[None].to(self.device) for one in constants]
+        source = as_tensor(channels)[None].to(self.device)
+        extra = [as_tensor(one)[None].to(self.device) for one in constants]
         outputs = np.zeros((self._architecture.outputs, *channels.shape[1:]), np.float32)
         with torch.inference_mode(), torch.autocast("cpu", enabled=self._reduced):
             for kept in self._tiles(channels[1]):
@@ -78,7 +79,7 @@ class Network:
                     slice(span.start - wider.start, span.stop - wider.start)
                     for span, wider in zip(kept, read, strict=True)
                 ]
-                outputs[:, *kept] = self._model(source[:, :, *read], *extra)[0, :, *inner].cpu().numpy()
+                outputs[:, *kept] = as_array(self._model(source[:, :, *read], *extra)[0, :, *inner])
         return outputs[:, :height, :width]
 
     def _tiles(self, water_equivalent: Floats) -> Iterator[tuple[slice, slice]]:

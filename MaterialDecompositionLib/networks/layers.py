@@ -83,6 +83,17 @@ class ConvUnit(nn.Module):
         return self.conv.weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain
 
 
+def can_fuse() -> bool:
+    """Whether this torch has the private oneDNN calls of `ConvUnit.fuse_in_bfloat16`, and takes our arguments."""
+    unit = ConvUnit(1, 1, 1)
+    try:
+        unit.fuse_in_bfloat16()
+        unit(torch.zeros(1, 1, 1, 1))
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+    return True
+
+
 class DensityHead(nn.Conv2d):
     """The last 1×1 convolution, to (HA, iodine, soft tissue) in mg/mL. It always runs in float32."""
 

@@ -1,4 +1,5 @@
 import dataclasses
+import sys
 
 import numpy as np
 import pytest
@@ -8,13 +9,13 @@ import torch
 from MaterialDecompositionLib import DecompositionError, decompose
 from MaterialDecompositionLib.core.filters import block_mean, to_even
 from MaterialDecompositionLib.core.grid import voxels
-from MaterialDecompositionLib.methods import loading
 from MaterialDecompositionLib.methods.noise import noise_covariance
 from MaterialDecompositionLib.methods.table import NETWORKS
 from MaterialDecompositionLib.networks import inference
 from MaterialDecompositionLib.networks.build import trained
 from MaterialDecompositionLib.networks.inputs import context_channels, scan_constants
 from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
+from MaterialDecompositionLib.networks.tensors import as_array, as_tensor
 from MaterialDecompositionLib.physics.air import occupied
 from Testing.support.painted import CALIBRATION, HA_AT, IODINE_AT, as_volume, disc, mean, painted_hu, painted_pair
 
@@ -30,7 +31,7 @@ def network_input(name, height, width):
 
 def plain_float32(name, *inputs):
     with torch.inference_mode():
-        return trained(Weights.load(shipped_weights(name)))(*(torch.from_numpy(one)[None] for one in inputs))[0].numpy()
+        return as_array(trained(Weights.load(shipped_weights(name)))(*(as_tensor(one)[None] for one in inputs))[0])
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -64,7 +65,7 @@ def test_a_gpu_out_of_memory_gets_smaller_tiles_and_then_the_cpu(monkeypatch):
         if network.device.type == "cpu":
             return on_cpu(channels)
         tried.append(network.tile_px)
-        raise torch.OutOfMemoryError("CUDA out of memory.")
+        raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
 
     network.device, network.tile_px = torch.device("cuda"), 512
     monkeypatch.setattr(network, "_tiled", tiled)
@@ -96,7 +97,7 @@ def test_what_is_none_of_our_materials_is_marked_and_stays_possible(method, fore
 
 
 def test_without_torch_a_network_is_an_error_not_another_method(monkeypatch):
-    monkeypatch.setattr(loading, "has_torch", lambda: False)
+    monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(DecompositionError, match="needs PyTorch"):
         decompose(*painted_pair(), calibration=CALIBRATION)
 

@@ -20,7 +20,7 @@ def test_the_loss_is_equations_1_and_2():
     truth = torch.rand(2, 3, 8, 8)
     predicted = truth + 0.1 * torch.rand(2, 3, 8, 8)
     scaled = [maps / torch.tensor([40, 1, 40])[:, None, None] for maps in (predicted, truth)]
-    correlation = np.corrcoef([image_gradient(maps).flatten().numpy() for maps in scaled])[0, 1]
+    correlation = np.corrcoef([image_gradient(maps).flatten().tolist() for maps in scaled])[0, 1]
     expected = (scaled[0] - scaled[1]).square().mean().item() + 1 / (correlation + 1e-4)
     assert paper_loss(predicted, truth).item() == pytest.approx(expected, rel=1e-4)
 

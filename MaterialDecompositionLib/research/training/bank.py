@@ -10,17 +10,19 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from ...core.arrays import Floats
+from ...networks.tensors import as_tensor
 
 Scene = dict[str, Floats]
 
 
 @dataclass(frozen=True)
-class _Painter(Dataset[Scene]):
+class _Painter(Dataset[dict[str, Tensor]]):
     paint: Callable[[Generator], Scene]
     seed: tuple[int, ...]
 
-    def __getitem__(self, index: int) -> Scene:
-        return self.paint(np.random.default_rng([*self.seed, index, 1]))
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        scene = self.paint(np.random.default_rng([*self.seed, index, 1]))
+        return {name: as_tensor(values) for name, values in scene.items()}
 
 
 class Bank:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ...core.arrays import Floats
+from ...networks.tensors import as_tensor
 from . import bone_finding, measuring
 from .bank import Bank
 from .batches import batches
@@ -41,9 +42,7 @@ class Course:
 
 def as_tensors(samples: list[tuple[Floats, Floats]], device: torch.device) -> Samples:
     """From a list of (input, truth) to a batch of each."""
-    return tuple(
-        torch.from_numpy(np.stack(arrays, dtype=np.float32)).to(device) for arrays in zip(*samples, strict=True)
-    )
+    return tuple(as_tensor(np.stack(arrays, dtype=np.float32)).to(device) for arrays in zip(*samples, strict=True))
 
 
 def _patches(recipe: Recipe, supply: Supply) -> Callable[[int], Samples]:

@@ -15,6 +15,7 @@ from ...core.errors import DecompositionError
 from ...networks.build import best_device, has_fast_bfloat16, trained
 from ...networks.stored import Weights
 from ...networks.table import ARCHITECTURES
+from ...networks.tensors import as_array
 from .courses import COURSES, Samples, Supply
 from .optimizer import Optimizer
 from .patients import TRAINING, VALIDATION, load_patient
@@ -95,7 +96,7 @@ def train(
         "device": f"{device.type}, {torch.get_num_threads()} threads",
         "torch": torch.__version__,
     }
-    return Weights(recipe.network, {name: value.cpu().numpy() for name, value in model.state_dict().items()}, record)
+    return Weights(recipe.network, {name: as_array(value).copy() for name, value in model.state_dict().items()}, record)
 
 
 def _save(checkpoint: Path, recipe: Recipe, model: nn.Module, optimizer: Optimizer, history: History) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .muon import Muon
 from .recipes import Recipe
 
 _WARM_UP_STEPS = 100
@@ -31,8 +32,8 @@ class Optimizer:
             else:
                 rest.append(parameter)
         self._parts = [
-            torch.optim.Muon([flat for _, flat in self._kernels], weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=True),
+            Muon([flat for _, flat in self._kernels], weight_decay=0.02),
+            torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=rest[0].is_cuda),
         ]
 
     def update(self, loss: Tensor, step: int) -> None:
