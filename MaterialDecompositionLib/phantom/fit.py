@@ -110,7 +110,7 @@ class _Model:
         return bool(np.linalg.matrix_rank(self.design[kept]) == self.design.shape[1])
 
     def solve(self, kept: Mask) -> Floats:
-        return np.linalg.lstsq(self.design[kept], self.hu[kept])[0]
+        return np.linalg.lstsq(self.design[kept], self.hu[kept], rcond=None)[0]
 
     def misfits(self, kept: Mask, *, bent: bool = False) -> Floats:
         """Residuals, in tolerances."""
@@ -119,7 +119,7 @@ class _Model:
         if bent:
             for energy in range(2):
                 curved = np.column_stack([design, fitted[:, energy] ** 2])
-                fitted[:, energy] = curved @ np.linalg.lstsq(curved, hu[:, energy])[0]
+                fitted[:, energy] = curved @ np.linalg.lstsq(curved, hu[:, energy], rcond=None)[0]
         return (hu - fitted) / (_TOLERANCE_HU + _TOLERANCE_SHARE * np.abs(hu))
 
     def cost(self, kept: Mask) -> float:
