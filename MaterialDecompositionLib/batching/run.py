@@ -14,9 +14,10 @@ from ..methods.loading import load_method
 from ..methods.table import Method
 from ..physics.calibration import Calibration
 from .case_record import CaseRecord, OutdatedError
-from .cases import Case, PathText, as_given, cases_from
+from .cases import Case, PathText, as_given, by_phase, cases_from
 from .lock import exclusive
 from .making import CaseMaker
+from .parts import parts_of
 from .reasons import full_reason, shareable_reason
 from .table import STATE_FOLDER, Table
 
@@ -116,6 +117,7 @@ def _attempt(case: Case, table: Table, options: dict[str, Any], settings: dict[s
             shutil.rmtree(draft, ignore_errors=True)
             earlier = CaseRecord.load(result) if result.exists() else None
             if earlier:
+                settings = _without_needless_phase(settings, case, earlier)
                 earlier.require_current(case, settings, result)
                 if earlier.is_finished(result):
                     table.clear_failure(case.name)
@@ -130,3 +132,12 @@ def _attempt(case: Case, table: Table, options: dict[str, Any], settings: dict[s
             return Outcome(case.name, "failed", full_reason(error))
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def _without_needless_phase(settings: dict[str, Any], case: Case, earlier: CaseRecord) -> dict[str, Any]:
+    """A case that was finished without `drawn_on` stays so when others need it, unless its study contradicts it."""
+    if earlier.request.get("drawn_on") or not settings["drawn_on"] or len(by_phase(case.segmentation)) > 1:
+        return settings
+    if case.segmentation or case.bone:
+        parts_of(case, settings["phase"] or [], settings["drawn_on"])
+    return settings | {"drawn_on": None}

@@ -11,6 +11,7 @@ from ..core.errors import DecompositionError, UnknownPatientError, UnknownRoiPha
 from ..core.grid import Grid
 from ..motion.carrying import Carrier, NotPlacedError
 from ..reading.dicom.choosing import Phase
+from ..reading.dicom.names import Name
 from ..reading.dicom.phases import patient_key
 from ..reading.dicom.stack import layout
 from ..reading.dicom.study import Study
@@ -102,9 +103,15 @@ class Exam:
     def phase_drawn_on(self, name: str | None) -> Phase:
         """The phase that a segmentation belongs to, which is never guessed."""
         first, *others = self.phases
-        if not others and not (name and first.is_stated):
+        if not others and not (name and (first.is_stated or self._is_in_a_name(name))):
             return first
         if not name:
             problem = f"{self.study.folder} holds {len(self.phases)} phases, and a segmentation fits only one"
             raise UnknownRoiPhaseError(problem, self.study.choices(self.phases))
         return self.study.one_phase(name, UnknownRoiPhaseError)
+
+    def _is_in_a_name(self, phase: str) -> bool:
+        """Whether a series outside the pairs, such as one of a single energy, is named after this phase."""
+        paired = [series for one in self.phases for series in one.pair]
+        others = (series for series in self.study.series if not any(series is one for one in paired))
+        return any(Name(series.name).stated_phases & Name(phase).stated_phases for series in others)

@@ -10,9 +10,9 @@ from MaterialDecompositionLib.core.grid import Grid, voxels
 from MaterialDecompositionLib.motion.carrying import Carrier, NotPlacedError
 from MaterialDecompositionLib.reading.scan import read_scan
 from MaterialDecompositionLib.scene.volumes import add_volume
-from Testing.support.dicom import write_phases
+from Testing.support.dicom import save, slices_of, write_phases
 from Testing.support.exam import FINDINGS, true_iodine, write_exam, write_rois
-from Testing.support.painted import ENERGIES, HA_AT, IODINE_AT, disc, painted_pair, write_segmentation
+from Testing.support.painted import ENERGIES, HA_AT, IODINE_AT, disc, painted_hu, painted_pair, write_segmentation
 from Testing.support.paths import STORED
 
 IODINE, RATIO = "Iodine mean [mg/mL]", "Iodine / reference"
@@ -76,10 +76,21 @@ def test_the_phase_of_the_rois_is_never_guessed(tmp_path, run, options, reason):
     assert (status, reason in row["Error"]) == ("failed", True)
 
 
-def test_rois_of_a_phase_that_the_study_lacks_are_not_read_on_its_only_other_one(tmp_path, run):
-    write_phases(tmp_path / "case", "Arterial")
+@pytest.mark.parametrize(
+    ("pair", "other", "expected"),
+    [
+        ("Venous", "", "done before"),
+        ("Abd", "", "done before"),
+        ("Arterial", "", "failed"),
+        ("Abd", "Venous", "failed"),
+    ],
+)
+def test_naming_the_rois_phase_later_costs_only_a_case_that_contradicts_it(tmp_path, run, pair, other, expected):
+    write_phases(tmp_path / "case", pair)
+    if other:
+        save(tmp_path / "case", slices_of(painted_hu()[0], other, AcquisitionTime="103000"))
     draw(tmp_path / "rois" / "case.seg.nrrd", rod=IODINE_AT)
-    assert run(drawn_on="venous")[0] == "failed"
+    assert [run()[0], run(drawn_on="venous")[0]] == ["done", expected]
 
 
 def test_an_roi_that_cannot_be_placed_says_so_and_can_be_drawn_on_that_phase(tmp_path, run, monkeypatch):
