@@ -11,7 +11,7 @@ import SimpleITK as sitk
 from MaterialDecompositionLib import DecompositionError, Study, decompose
 from MaterialDecompositionLib.core.grid import Grid, voxels
 from MaterialDecompositionLib.export.formats import FORMATS
-from Testing.support.dicom import PATIENT_NAME, item, write_study
+from Testing.support.dicom import PATIENT_NAME, item, write_phases, write_study
 from Testing.support.painted import CALIBRATION, IODINE_AT, ORIGIN, painted_pair
 
 TILTED = {"ImageOrientationPatient": [1, 0, 0, 0, 0.96, -0.28]}
@@ -86,6 +86,16 @@ def test_dicom_joins_the_study_with_units_and_is_never_taken_for_an_input(tmp_pa
     assert [[one.name for one in pair] for pair in Study.scan(tmp_path / "study").pairs] == [
         ["MonoE 50keV", "MonoE 100keV"]
     ]
+
+
+def test_the_dicom_maps_of_two_phases_do_not_read_alike(tmp_path):
+    names = []
+    for phase in Study.scan(write_phases(tmp_path / "study", "Leber arteriell", "Leber venös " + "x" * 40)).phases:
+        decompose(*phase.pair, method="ls-md").save(tmp_path / "out", format="dicom", overwrite=True)
+        names.append(pydicom.dcmread(tmp_path / "out" / "iodine" / "00001.dcm").SeriesDescription)
+    assert names[0] == "Iodine [mg/mL] ls-md, 10:01:00 Leber arteriell"
+    assert names[1].startswith("Iodine [mg/mL] ls-md, 10:02:00 Leber venös")
+    assert len(names[1].encode()) == 64
 
 
 def test_the_sources_acquisition_sequence_is_copied(tmp_path):

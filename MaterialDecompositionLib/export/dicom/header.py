@@ -13,6 +13,7 @@ from pydicom.valuerep import DA, TM
 from ...core.errors import DecompositionError
 from ...core.quantities import Quantity
 from ...reading.dicom.header import OWN_MANUFACTURER
+from ...reading.dicom.phases import scan_label
 from ...reading.dicom.series import Series
 
 # Type 2 attributes, which must be present even when empty.
@@ -26,6 +27,7 @@ _OPTIONAL = (
     *("LossyImageCompression", "LossyImageCompressionRatio", "LossyImageCompressionMethod"),
 )
 _FIRST_SERIES_NUMBER = 9001
+_LONG_STRING_BYTES = 64
 
 
 def derived_header(source: Series, quantity: Quantity, provenance: dict[str, Any], number: int) -> Dataset:
@@ -48,7 +50,7 @@ def derived_header(source: Series, quantity: Quantity, provenance: dict[str, Any
     dataset.FrameOfReferenceUID = header.text("FrameOfReferenceUID") or generate_uid(entropy_srcs=entropy)
     dataset.SeriesInstanceUID = generate_uid(prefix=None)
     dataset.SeriesNumber = _FIRST_SERIES_NUMBER + number
-    dataset.SeriesDescription = f"{quantity.heading} {provenance['method']}"
+    dataset.SeriesDescription = _description(f"{quantity.heading} {provenance['method']}", source)
     dataset.Manufacturer = dataset.ManufacturerModelName = OWN_MANUFACTURER
     dataset.SoftwareVersions = provenance["software"]
     dataset.DerivationDescription = f"{quantity.heading} by {provenance['method']}. Research use only."
@@ -57,6 +59,12 @@ def derived_header(source: Series, quantity: Quantity, provenance: dict[str, Any
     dataset.SeriesDate = dataset.ContentDate = now.strftime("%Y%m%d")
     dataset.SeriesTime = dataset.ContentTime = now.strftime("%H%M%S")
     return dataset
+
+
+def _description(subject: str, source: Series) -> str:
+    """With the scan that it was made from, so that the maps of two phases do not read alike in a PACS."""
+    text = ", ".join(filter(None, (subject, scan_label(source)))).replace("\\", " ")
+    return text.encode()[:_LONG_STRING_BYTES].decode(errors="ignore")
 
 
 def _conforming(keyword: str, value: Any) -> Any:

@@ -75,6 +75,12 @@ def phase_labels(pairs: Sequence[tuple[T, T]], *, anonymous: bool = False) -> li
     return [labels[index] for index in range(len(pairs))]
 
 
+def scan_label(series: Pairable) -> str:
+    """Its time, cardiac phase and name, which tell one scan from another without a look at the rest of the exam."""
+    scan = _Scan(series, series)
+    return " ".join(filter(None, (scan.clock, scan.heartbeat, scan.title)))
+
+
 @dataclass(frozen=True)
 class _Scan:
     """What one pair's headers say. Each text is empty where they do not."""
