@@ -28,6 +28,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from ..core.atomic import require_free
+    from ..reporting.page import Page
 
     if not options.overwrite:
         require_free([options.out])
@@ -36,7 +37,7 @@ def run(options: Namespace) -> None:
         from .phantom import read_phantom
 
         scan = read_phantom(options, [options.out])
-        page = phantom_report(scan, calibration=options.calibration, weights=options.weights)
+        page: Page = phantom_report(scan, calibration=options.calibration, weights=options.weights)
     elif options.low or options.weights or options.energies or options.calibration:
         raise DecompositionError("A report on your own phantom needs LOW, HIGH and INSERTS.")
     else:
