@@ -2,7 +2,9 @@
 
 import tomllib
 from copy import deepcopy
+from functools import cache
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import torch
 
 from MaterialDecompositionLib import DecompositionError, decompose
 from MaterialDecompositionLib.core.grid import voxels
+from MaterialDecompositionLib.maps import bone
 from MaterialDecompositionLib.methods.table import NETWORKS, TORCH_VERSIONS, has_torch
 from MaterialDecompositionLib.networks.build import best_device, has_fast_bfloat16
 from MaterialDecompositionLib.networks.tensors import as_array, as_tensor
@@ -19,7 +22,9 @@ from Testing.support.paths import CHECKOUT
 
 
 def iodine(method):
-    return voxels(decompose(*painted_pair(noise_hu=15), method=method, calibration=CALIBRATION).iodine).copy()
+    """With a bone-net of its own, since the usual one is built once and kept."""
+    with mock.patch.object(bone, "_network", cache(bone._network.__wrapped__)):
+        return voxels(decompose(*painted_pair(noise_hu=15), method=method, calibration=CALIBRATION).iodine).copy()
 
 
 def test_pip_is_asked_for_the_same_range():
