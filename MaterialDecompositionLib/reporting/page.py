@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from html import escape
 from os import PathLike
+from typing import Literal, Self
 
 from PIL import Image
 
@@ -18,7 +19,23 @@ h2 { margin-top: 2em; border-bottom: 1px solid #ccc } img { max-width: 100%; dis
 table { border-collapse: collapse; margin: 1em 0 } th { background: #f2f2f2 }
 td, th { border: 1px solid #ccc; padding: 3px 9px; text-align: right }
 td:first-child, th:first-child { text-align: left }
+.banner { font-size: 1.25em; font-weight: bold; padding: .6em 1em; border: 1px solid #888 }
+.good { background: #dcf1dc } .unsure { background: #fdf2cc } .bad { background: #f9d6d5; font-weight: bold }
+table, svg, img { break-inside: avoid } h2 { break-after: avoid }
 """
+
+Tone = Literal["good", "unsure", "bad"]
+
+
+class Marked(str):
+    """A table's cell that stands out. Its words have to say as much as its colour, which printing may lose."""
+
+    tone: Tone
+
+    def __new__(cls, text: str, tone: Tone) -> Self:
+        marked = super().__new__(cls, text)
+        marked.tone = tone
+        return marked
 
 
 class Page:
@@ -36,11 +53,15 @@ class Page:
     def text(self, text: str) -> None:
         self._parts.append(f"<p>{escape(text)}</p>")
 
+    def banner(self, text: str, tone: Tone) -> None:
+        """A conclusion, which goes with the tables when they are printed as text."""
+        self._parts.append(f'<p class="banner {tone}">{escape(text)}</p>')
+        self._tables.append(f"{text}\n")
+
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         lines = [header, *rows]
         cells = [
-            [f"<{tag}>{escape(cell)}</{tag}>" for cell in line]
-            for line, tag in zip(lines, ["th"] + ["td"] * len(lines), strict=False)
+            [_cell(tag, cell) for cell in line] for line, tag in zip(lines, ["th"] + ["td"] * len(lines), strict=False)
         ]
         self._parts.append(f"<table>{''.join('<tr>' + ''.join(row) + '</tr>' for row in cells)}</table>")
         lines.insert(1, ["---"] * len(header))
@@ -66,3 +87,8 @@ class Page:
                 encoding="utf-8",
                 errors="replace",
             )
+
+
+def _cell(tag: str, text: str) -> str:
+    tone = f' class="{text.tone}"' if isinstance(text, Marked) else ""
+    return f"<{tag}{tone}>{escape(text)}</{tag}>"

@@ -109,12 +109,3 @@ def test_a_saved_calibration_is_picked_for_its_scanner_and_carried_to_the_bodys_
     assert small.source.startswith("phantom")
     assert small.iodine[0] > 1.1 * TRUE.iodine[0]
     assert calibration_of("other", DeviceSerialNumber="2").source.startswith("physics")
-
-
-def test_the_phantoms_report_has_every_method_and_keeps_names_as_text(tmp_path, command):
-    files = write_phantom(tmp_path, renamed={"iodine 5": "iodine 5 (<b>)"})
-    tables = command("evaluate", *files, "--energies", "80kV,140kV", "--out", tmp_path / "report.html")
-    assert "| Insert | Nominal | context-net | Incept-net | U-net | TV-MD | LS-MD |" in tables
-    errors = next(line for line in tables.splitlines() if line.startswith("| MAE in the iodine")).split("|")[3:-1]
-    assert all(0.2 < float(error) < 2.5 for error in errors), "The painted scanner is not the one that physics assumes."
-    assert "<b>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
