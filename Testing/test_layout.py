@@ -12,7 +12,8 @@ from Testing.support.paths import CHECKOUT
 LIBRARY = CHECKOUT / "MaterialDecompositionLib"
 ORDER = [
     *("core", "physics", "simulation", "reading", "export", "motion", "pair", "networks", "methods", "maps"),
-    *("decomposition", "measuring", "reporting", "phantom", "batching", "research", "scene", "panel", "cli"),
+    *("decomposition", "measuring", "reporting", "referral", "phantom", "batching", "research"),
+    *("scene", "panel", "cli"),
 ]
 IN_SLICER = {"numpy", "scipy", "pydicom", "SimpleITK", "PIL", "highdicom"}
 ALSO_ALLOWED = {

@@ -1,0 +1,73 @@
+"""The numbers and descriptions of the series that are written."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from ...core.quantities import Quantity
+from ...reading.dicom.series import Series
+from .text import LONG_STRING_BYTES, long_string
+
+KEY_IMAGES, ROIS, MEASUREMENTS = "Key images", "ROIs", "Measurements"
+
+_KINDS = {KEY_IMAGES: 1, ROIS: 2, MEASUREMENTS: 3}
+_KINDS_OF_MAPS = range(201, 1000)
+"""Those from 40 to 200 are the energies of monoenergetic images."""
+_SOURCE_NUMBERS = 2000
+"""With six more digits, a larger one would not fit DICOM's integers."""
+_LEAST_PHASE_BYTES = 28
+
+
+@dataclass(frozen=True)
+class SeriesName:
+    """What a PACS lists a series by."""
+
+    number: int
+    description: str
+
+
+@dataclass(frozen=True)
+class SeriesNames:
+    """Names the series that one method made of one phase.
+
+    A number is the source's own, then three digits for the source's images and the method, then three for the kind of
+    series. So exports that know nothing of each other keep apart, and a PACS sorts them as it does their sources.
+    """
+
+    source: Series
+    method: str
+    phase: str = ""
+    taken: set[int] = field(default_factory=set)
+    """The numbers that were given out, which the phases of one export share."""
+
+    def of(self, content: Quantity | str) -> SeriesName:
+        """For a map, or for one of `KEY_IMAGES`, `ROIS` and `MEASUREMENTS`."""
+        if isinstance(content, Quantity):
+            title, kind = content.heading, round(content.kev) if content.kev else _pick(_KINDS_OF_MAPS, content.key)
+        else:
+            title, kind = content, _KINDS[content]
+        number = self._first_number + kind
+        while number in self.taken:
+            number += 1
+        self.taken.add(number)
+        return SeriesName(number, self._description(title))
+
+    @property
+    def _first_number(self) -> int:
+        # One DICOM series can hold several phases, so its own number and UID do not tell them apart.
+        frame = min(self.source.frames, key=lambda one: (one.position, one.header.text("SOPInstanceUID")))
+        images = (*map(frame.header.text, ("SeriesInstanceUID", "SOPInstanceUID")), str(frame.index), self.method)
+        stated = frame.header.text("SeriesNumber")
+        own = int(stated) % _SOURCE_NUMBERS if stated.isdecimal() else 0
+        return (own or _SOURCE_NUMBERS) * 1_000_000 + _pick(range(1000), " ".join(images)) * 1000
+
+    def _description(self, title: str) -> str:
+        made = f"{title} {self.method}"
+        if not self.phase.strip():
+            return long_string(made)
+        phase = long_string(self.phase, max(LONG_STRING_BYTES - len(f": {made}".encode()), _LEAST_PHASE_BYTES))
+        return f"{phase}: {made}".encode()[:LONG_STRING_BYTES].decode(errors="ignore").strip()
+
+
+def _pick(choices: range, text: str) -> int:
+    """Always the same one for the same text."""
+    return choices[int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest()) % len(choices)]

@@ -1,0 +1,1 @@
+"""What leaves for the referrer and the PACS: key images, a report, and measurements."""
