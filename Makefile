@@ -3,14 +3,15 @@ BIN := .venv/bin
 READY := .venv/ready
 DATA := $(if $(wildcard ../shared/data),--data ../shared/data)
 
-# Off-screen Qt and OpenGL, dciodvfy, and CMake for the packaging test.
-DEBIAN_PACKAGES := cmake dicom3tools fonts-dejavu-core libdbus-1-3 libegl-mesa0 libegl1 libfontconfig1 libgl1 \
+# Off-screen Qt and OpenGL, dciodvfy, DCMTK, and CMake for the packaging test.
+DEBIAN_PACKAGES := cmake dcmtk dicom3tools fonts-dejavu-core libdbus-1-3 libegl-mesa0 libegl1 libfontconfig1 libgl1 \
 	libgl1-mesa-dri libglib2.0-0 libxkbcommon0
+ORTHANC := .venv/orthanc/usr/sbin/Orthanc
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: test test-torch address demo evaluate benchmark screenshots tables system-packages
 
-test: $(READY) system-packages
+test: $(READY) system-packages $(if $(shell command -v apt-get),$(ORTHANC))
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -66,6 +67,14 @@ $(READY): requirements-dev.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements-dev.txt --editable .
 	touch $@
+
+# Installing Orthanc would start it as a service, so it is only unpacked, and what it needs is installed.
+$(ORTHANC): | $(READY) system-packages
+	$(SUDO) apt-get update -qq
+	cd .venv && apt-get download -qq orthanc && mv orthanc_*.deb orthanc.deb
+	$(SUDO) apt-get satisfy -y -qq --no-install-recommends "$$(dpkg-deb --field .venv/orthanc.deb Depends)"
+	dpkg-deb --extract .venv/orthanc.deb .venv/orthanc
+	rm .venv/orthanc.deb
 
 system-packages:
 	@if command -v apt-get >/dev/null && ! dpkg -s $(DEBIAN_PACKAGES) >/dev/null 2>&1; then \
