@@ -15,14 +15,16 @@ from .reading import Colour, Roi
 VIEW_PX = (900, 660)
 
 _WIDTH_PX, _HEADING_PX, _LINE_PX, _MARGIN_PX = 1024, 48, 32, 14
-_TEXT_PX, _SMALL_PX = 26, 21
+_TAG_PX, _TEXT_PX, _SMALL_PX = 34, 26, 21
 _INDENT_PX = 60
-_CHARACTERS_IN_A_LINE = 84
+_CHARACTERS_IN_A_LINE = 98
 _OUTLINE_PX = 2
 _RAMP_PX = (22, 440)
 _RULER_SHARE = 0.25
 _RULERS_MM = (1, 2, 5, 10, 20, 50, 100, 200, 500)
 _FAINT, _WARNING = "#b8b8b8", "#ffd54f"
+
+_Ink = str | tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -103,16 +105,16 @@ class Canvas:
         pixels = np.argwhere(covered)[:, ::-1]
         sides = np.array([[1, -1], [-1, -1], [1, 1], [-1, 1]])
         places = [
-            np.clip(pixels[(pixels @ side).argmax()] + side * _TEXT_PX / 2, _TEXT_PX, np.array(VIEW_PX) - _TEXT_PX)
+            np.clip(pixels[(pixels @ side).argmax()] + side * _TAG_PX / 2, _TAG_PX, np.array(VIEW_PX) - _TAG_PX)
             for side in sides
         ]
 
         def room(place: Array) -> float:
-            return min([2.0 * _TEXT_PX, *(float(np.linalg.norm(place - other)) for other in self._tags)])
+            return min([2.0 * _TAG_PX, *(float(np.linalg.norm(place - other)) for other in self._tags)])
 
         right, down = max(places, key=room)
         self._tags.append((right, down))
-        self._over_the_view((right, down), str(roi.number), _legible(roi.colour), "mm")
+        self._over_the_view((right, down), str(roi.number), _legible(roi.colour), "mm", _TAG_PX)
 
     def _legend(self, entry: Entry) -> None:
         """The name is drawn apart from the figures, which a script that runs from right to left would reorder."""
@@ -123,7 +125,9 @@ class Canvas:
         left = _INDENT_PX
         if not self._is_stacked(entry):
             self._top -= _LINE_PX
-            left += round(font.getlength(name)) + _MARGIN_PX
+            left += round(font.getlength(name))
+            self._draw.text((left, self._top + _TEXT_PX), ":", ink, built_in(_TEXT_PX), "ls")
+            left += _MARGIN_PX
         self._line(entry.reading, left, "white", built_in(_TEXT_PX))
         for line in entry.warning_lines:
             self._line(line, _INDENT_PX, _WARNING, built_in(_SMALL_PX))
@@ -134,13 +138,13 @@ class Canvas:
         needed_px = font.getlength(name) + built_in(_TEXT_PX).getlength(entry.reading)
         return needed_px > _WIDTH_PX - _INDENT_PX - 2 * _MARGIN_PX
 
-    def _line(self, text: str, left: int, ink: str | tuple[int, ...], font: Font) -> None:
+    def _line(self, text: str, left: int, ink: _Ink, font: Font) -> None:
         self._draw.text((left, self._top + _TEXT_PX), text, ink, font, "ls")
         self._top += _LINE_PX
 
-    def _over_the_view(self, place: tuple[float, float], text: str, ink: str | tuple[int, ...], anchor: str) -> None:
+    def _over_the_view(self, place: Pair, text: str, ink: _Ink, anchor: str, size_px: int = _TEXT_PX) -> None:
         on_canvas = (place[0], place[1] + _HEADING_PX)
-        self._draw.text(on_canvas, text, ink, built_in(_TEXT_PX), anchor, stroke_width=3, stroke_fill="black")
+        self._draw.text(on_canvas, text, ink, built_in(size_px), anchor, stroke_width=3, stroke_fill="black")
 
 
 def without_legend(image: Image.Image) -> Image.Image:

@@ -194,12 +194,13 @@ def _remoteness(plane: Plane, view: KeyView, cut: Mask) -> float:
 def _reading(roi: Roi, shown: Quantity) -> str:
     if not roi.has_reading:
         return "no reading"
-    readout = roi.readout
-    parts = [f"{readout.cell(MIXED).text} HU", f"iodine {readout.iodine.text} mg/mL"]
-    if shown in roi.quantities and shown not in (MIXED, IODINE, VIRTUAL_NON_CONTRAST):
-        unit = "mL" if shown.dtype == "uint8" else shown.unit
-        return ", ".join([*parts, f"{shown.label} {readout.cell(shown).text} {unit}".strip()])
-    return f", VNC {readout.cell(VIRTUAL_NON_CONTRAST).text} HU, ".join(parts)
+    readout, is_usual = roi.readout, shown in (MIXED, IODINE, VIRTUAL_NON_CONTRAST)
+    # Beside another map, a bare CT number would pass for that map's.
+    mixed = f"{'' if is_usual else 'mixed '}{readout.cell(MIXED).text} HU"
+    iodine = f"iodine {readout.iodine.text} mg/mL"
+    if shown in roi.quantities and not is_usual:
+        return f"{roi.stated(shown)}, {mixed}, {iodine}"
+    return f"{mixed}, VNC {readout.cell(VIRTUAL_NON_CONTRAST).text} HU, {iodine}"
 
 
 def _place(plane: Plane, view: KeyView) -> str:

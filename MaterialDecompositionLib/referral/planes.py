@@ -116,18 +116,27 @@ class Viewport:
     pixel_mm: float
 
     def sample(self, values: Array, *, outside: float = 0) -> Floats:
-        """The layer's values at the picture's pixels, interpolated linearly."""
+        """The layer's values at the picture's pixels, interpolated linearly, and never with what lies outside it."""
+        indices, is_inside = self._indices
+        sampled = ndimage.map_coordinates(values.astype(np.float32), indices, order=1, mode="nearest")
+        return np.where(is_inside, sampled, np.float32(outside))
+
+    @cached_property
+    def _indices(self) -> tuple[Floats, Mask]:
+        """Each pixel's two indices in the layer, and whether they lie within it."""
         origin, *neighbours = self.plane.places(np.array([[0, 0], [1, 0], [0, 1]]))
         to_indices = np.linalg.inv((neighbours - origin).T)
         corner_mm = self.centre_mm - (np.array(self.size_px) - 1) / 2 * self.pixel_mm
-        return ndimage.affine_transform(
-            np.pad(values.astype(np.float32), 1, constant_values=outside),
-            to_indices[:, ::-1] * self.pixel_mm,
-            to_indices @ (corner_mm - origin) + 1,
-            self.size_px[::-1],
-            order=1,
-            cval=outside,
+        right, down = (np.arange(length) * self.pixel_mm for length in self.size_px)
+        first = to_indices @ (corner_mm - origin)
+        indices = np.array(
+            [
+                start + across * right + along * down[:, None]
+                for start, (across, along) in zip(first, to_indices, strict=True)
+            ]
         )
+        ends = np.array(self.plane.shape)[:, None, None] - 0.5
+        return indices, ((indices >= -0.5) & (indices <= ends)).all(axis=0)
 
     def covered(self, mask: Mask) -> Mask:
         """The pixels that a mask of the layer covers."""

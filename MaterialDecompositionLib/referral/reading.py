@@ -70,6 +70,11 @@ class Roi:
         others = [one for one in measured if one not in (*_TOLD_FIRST, *_TECHNICAL)]
         return [one for one in _TOLD_FIRST if one in measured] + others
 
+    def stated(self, quantity: Quantity) -> str:
+        """Such as "Fat fraction 12 %"."""
+        unit = "mL" if quantity.dtype == "uint8" else quantity.unit
+        return f"{quantity.label} {self.readout.cell(quantity).text} {unit}".strip()
+
 
 @dataclass(frozen=True)
 class PhaseReading:

@@ -1,7 +1,6 @@
 """The report for the referrer, on one printable page."""
 
 import re
-import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -15,7 +14,7 @@ from ..reading.dicom.header import Header
 from ..reporting.charts import COLOURS, Curve
 from ..reporting.fonts import one_line
 from ..reporting.page import Page
-from ..reporting.sheet import Sheet
+from ..reporting.sheet import Line, Sheet
 from .anonymous import anonymous_labels, without_identifiers
 from .canvas import without_legend
 from .key_images import NOTES, KeyView, default_key_views, key_image
@@ -23,6 +22,9 @@ from .reading import PhaseReading, Roi, require_one_patient
 
 _CURVE_KEV = range(40, 141, 5)
 _LEGEND_CHARACTERS = 17
+_MOST_UNCROWDED_LINES = 12
+_MOST_MAP_COLUMNS = 6
+"""Further maps stand in a line below each row, since a wider table would be cut off in print."""
 _SHORT_HEADINGS = {MIXED: "Mixed [HU]", VIRTUAL_NON_CONTRAST: "VNC [HU]"}
 _HOW_TO_READ = (
     "Figures are means over each ROI's valid voxels. After ± stands one standard deviation of the estimate, and "
@@ -50,12 +52,21 @@ def report_with(
     on_step: Callable[[], None] = lambda: None,
 ) -> Page:
     """The report, from key images that are drawn already. `on_step` is called between its slow steps."""
-    readings = _labelled(readings) if identifiers else without_identifiers(readings)
+    labels = anonymous_labels(readings)
+    facts = _patient(readings) if identifiers else {"Patient": ["not identified in this form"]}
+    for reading, label in zip(readings, labels, strict=True):
+        in_full = [reading.phase] if identifiers and reading.phase != label else []
+        facts[label or "Scan"] = [*in_full, *_scan(reading, identifiers=identifiers)]
+    # Below its heading, the page calls each phase what the key images do.
+    relabelled = [replace(reading, phase=label) for reading, label in zip(readings, labels, strict=True)]
+    readings = relabelled if identifiers else without_identifiers(readings)
+
     page = Sheet("Spectral CT measurements")
-    scans = {reading.phase or "Scan": _scan(reading, identifiers=identifiers) for reading in readings}
-    page.facts(_patient(readings) | scans if identifiers else {"Patient": ["not identified in this form"]} | scans)
+    page.facts(facts)
     if key_images:
-        page.pictures([(without_legend(image), _caption(readings, view)) for view, image in key_images])
+        lines = sum(1 + bool(readout.warning) for reading in readings for readout in reading.readouts)
+        captioned = [(without_legend(image), _caption(readings, view)) for view, image in key_images]
+        page.pictures(captioned, is_crowded=lines > _MOST_UNCROWDED_LINES)
         page.text(" ".join(dict.fromkeys(note for _, image in key_images for note in image.info[NOTES])))
 
     page.heading("Measurements")
@@ -95,17 +106,6 @@ def method_of(reading: PhaseReading, *, identifiers: bool) -> str:
         describe_alignment(provenance["alignment"]) if provenance.get("alignment") else "",
     ]
     return " ".join(filter(None, sentences))
-
-
-def _labelled(readings: Sequence[PhaseReading]) -> list[PhaseReading]:
-    """Each phase under its own label, after the one that its key images bear if that says something else."""
-    labelled = []
-    for reading, anonymous in zip(readings, anonymous_labels(readings), strict=True):
-        label = max(anonymous, reading.phase, key=len)
-        if anonymous not in label or reading.phase not in label:
-            label = f"{anonymous}: {reading.phase}"
-        labelled.append(replace(reading, phase=label))
-    return labelled
 
 
 def _patient(readings: Sequence[PhaseReading]) -> dict[str, list[str]]:
@@ -159,35 +159,38 @@ def _caption(readings: Sequence[PhaseReading], view: KeyView) -> str:
 def _table(page: Sheet, readings: Sequence[PhaseReading]) -> None:
     """Each ROI's phases stand together."""
     rois = sorted(((roi, one.phase) for one in readings for roi in one.rois), key=lambda one: one[0].number)
-    quantities = list(dict.fromkeys(quantity for roi, _ in rois for quantity in roi.quantities))
-    has_reference, has_phases = any(roi.readout.reference for roi, _ in rois), any(phase for _, phase in rois)
+    columns = list(dict.fromkeys(quantity for roi, _ in rois for quantity in roi.quantities))[:_MOST_MAP_COLUMNS]
+    has_reference = any(roi.readout.reference for roi, _ in rois)
 
-    def line(name: str, phase: str, cells: list[str], percent: str, volume: str) -> list[str]:
+    def in_order(of_maps: list[str], percent: str, volume: str) -> list[str]:
         if has_reference:
-            cells.insert(quantities.index(IODINE) + 1, percent)
-        return [name, *([phase] if has_phases else []), *cells, volume]
+            of_maps.insert(columns.index(IODINE) + 1, percent)
+        return [*of_maps, volume]
 
-    rows = []
+    groups: dict[tuple[int, str], list[Line]] = {}
     for roi, phase in rois:
         readout = roi.readout
-        cells = [readout.cell(quantity).text for quantity in quantities]
         percent = "reference" if roi.is_reference else readout.percent.text
+        figures = in_order([readout.cell(quantity).text for quantity in columns], percent, roi.volume_text)
+        others = "; ".join(roi.stated(one) for one in roi.quantities if one not in columns and roi.has_reading)
         warning = readout.warning and f"{'Warning' if roi.has_reading else 'No reading'}: {readout.warning}."
-        # The mark keeps the number in front of a name that runs from right to left.
-        name = f"\N{LEFT-TO-RIGHT MARK}{roi.number} {one_line(roi.name)}"
-        rows.append((line(name, phase, cells, percent, roi.volume_text), warning))
-    header = line("ROI", "Phase", list(map(_heading, quantities)), "Of reference [%]", "Volume [mL]")
-    page.warned_table(header, rows)
+        groups.setdefault((roi.number, one_line(roi.name)), []).append(Line(phase, figures, others, warning))
+    header = in_order(list(map(_heading, columns)), "Of reference [%]", "Volume [mL]")
+    phase_column = ["Phase"] if any(phase for _, phase in rois) else []
+    page.grouped_table(["ROI", *phase_column, *header], [(*roi, lines) for roi, lines in groups.items()])
 
 
 def _heading(quantity: Quantity) -> str:
+    if quantity.kev:
+        return f"{quantity.kev:g} keV [HU]"
     return f"{quantity.label} [mL]" if quantity.dtype == "uint8" else _SHORT_HEADINGS.get(quantity, quantity.heading)
 
 
 def _curves(reading: PhaseReading, on_step: Callable[[], None]) -> list[Curve]:
     def curve(roi: Roi) -> Curve:
         on_step()
-        name = textwrap.shorten(f"{roi.number} {one_line(roi.name)}", _LEGEND_CHARACTERS, placeholder="…")
+        name = f"{roi.number}: {one_line(roi.name)}"
+        name = name if len(name) <= _LEGEND_CHARACTERS else f"{name[: _LEGEND_CHARACTERS - 1]}…"
         return Curve(name, _CURVE_KEV, spectral_curve(roi.region, reading.measurement, _CURVE_KEV))
 
     rois = [roi for roi in reading.rois if roi.has_reading][: len(COLOURS)]

@@ -2,7 +2,9 @@
 
 import base64
 import io
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from html import escape
 
 from PIL import Image
@@ -10,7 +12,8 @@ from PIL import Image
 from .charts import Curve, chart
 from .page import Page
 
-_MOST_IN_TWO_COLUMNS, _MOST_IN_THREE_COLUMNS = 4, 9
+_MOST_COLUMNS = 4
+_WIDTH_MM, _CAPTION_MM = 188, 5
 
 # The body is as high as both A4 and US Letter allow, and its pictures take whatever height the rest leaves.
 _STYLE = """
@@ -19,17 +22,28 @@ body { font: 8pt/1.25 Arial, Helvetica, sans-serif; width: 188mm; min-height: 25
   flex-direction: column; overflow-wrap: anywhere; print-color-adjust: exact; -webkit-print-color-adjust: exact }
 @media print { body { margin: 0 auto } }
 h1 { font-size: 14pt; margin: 0 } h2 { font-size: 9.5pt; margin: 1.8mm 0 0.8mm; break-after: avoid }
-p, dl, dd, figure { margin: 0 } table { width: 100%; margin: 0 } tr { break-inside: avoid }
+p, dl, dd, figure { margin: 0 } table { width: 100%; margin: 0 } tbody { break-inside: avoid }
 td, th { padding: 0.2mm 1.2mm; overflow-wrap: normal } td { white-space: nowrap }
-td:first-child, td[colspan] { white-space: normal; overflow-wrap: anywhere; text-align: left }
-td:first-child { min-width: 30mm } tr.warning td { font-weight: bold; background: #fff4d6; border-top: none }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: 0 3mm; margin-top: 1mm } dt { font-weight: bold }
-.pictures { flex: 1 0 auto; display: grid; gap: 1.5mm; margin-top: 2mm; grid-auto-rows: minmax(30mm, 1fr) }
+td.name, td.text, td.note { white-space: normal; overflow-wrap: anywhere; text-align: left }
+td.name { min-width: 24mm; width: 26% } td.text { min-width: 16mm } td.warning { background: #fff4d6 }
+dl { display: grid; grid-template-columns: fit-content(40mm) 1fr; gap: 0 3mm; margin-top: 1mm } dt { font-weight: bold }
+.pictures { flex: 3 0 auto; display: grid; gap: 1.5mm; margin-top: 2mm; grid-auto-rows: minmax(30mm, 1fr) }
 figure { display: flex; flex-direction: column; break-inside: avoid } figure div { flex: 1; position: relative }
 figure img { position: absolute; width: 100%; height: 100%; margin: 0; object-fit: contain; object-position: bottom }
 figcaption { text-align: center; font-size: 7.5pt }
-.charts { display: flex; break-inside: avoid } .charts > svg { flex: 1; min-width: 0; max-height: 42mm }
+.charts { flex: 1 0 30mm; max-height: 48mm; display: flex; break-inside: avoid }
+.charts > svg { flex: 1; min-width: 0; contain: size }
 """
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row of figures, with its label, and with what stands right below it unless that is empty."""
+
+    label: str
+    figures: Sequence[str]
+    note: str = ""
+    warning: str = ""
 
 
 class Sheet(Page):
@@ -45,32 +59,43 @@ class Sheet(Page):
         listed = (f"<dt>{_isolated(term)}</dt><dd>{line}</dd>" for term, line in lines.items() if line)
         self._parts.append(f"<dl>{''.join(listed)}</dl>")
 
-    def pictures(self, captioned: Sequence[tuple[Image.Image, str]]) -> None:
-        """Side by side, each above its caption."""
-        count = len(captioned)
-        columns = min(count, 2) if count <= _MOST_IN_TWO_COLUMNS else 3 if count <= _MOST_IN_THREE_COLUMNS else 4
+    def pictures(self, captioned: Sequence[tuple[Image.Image, str]], *, is_crowded: bool) -> None:
+        """Side by side, each above its caption. On a crowded sheet they take fewer rows."""
+        count, aspect = len(captioned), max(image.height / image.width for image, _ in captioned)
+        rows = math.ceil(count / _MOST_COLUMNS) if is_crowded else round(math.sqrt(count))
+        columns = min(math.ceil(count / rows), _MOST_COLUMNS)
         figures = (
             f'<figure><div><img alt="{escape(caption)}" src="{_address(image)}"></div>'
             f"<figcaption>{_isolated(caption)}</figcaption></figure>"
             for image, caption in captioned
         )
-        style = f"grid-template-columns: repeat({columns}, 1fr)"
+        filled_mm = math.ceil(count / columns) * (_WIDTH_MM / columns * aspect + _CAPTION_MM)
+        style = f"grid-template-columns: repeat({columns}, 1fr); max-height: {filled_mm:.0f}mm"
         self._parts.append(f'<div class="pictures" style="{style}">{"".join(figures)}</div>')
 
-    def warned_table(self, header: Sequence[str], rows: Iterable[tuple[Sequence[str], str]]) -> None:
-        """Each row comes with its warning, which stands right below it unless it is empty."""
-        lines = [f"<thead><tr>{''.join(f'<th>{_isolated(cell)}</th>' for cell in header)}</tr></thead>"]
-        for cells, warning in rows:
-            lines.append(f"<tr>{''.join(f'<td>{_isolated(cell)}</td>' for cell in cells)}</tr>")
-            if warning:
-                lines.append(f'<tr class="warning"><td colspan="{len(header)}">{_isolated(warning)}</td></tr>')
-        self._parts.append(f"<table>{''.join(lines)}</table>")
+    def grouped_table(self, header: Sequence[str], groups: Iterable[tuple[int, str, Sequence[Line]]]) -> None:
+        """Each group has a number, a name and its lines. The labels show if the header has a column for them."""
+        parts = [f"<thead><tr>{''.join(f'<th>{_isolated(cell)}</th>' for cell in header)}</tr></thead>"]
+        for number, name, lines in groups:
+            rows = [row for line in lines for row in _rows(line, columns=len(header) - 1)]
+            rows[0] = f'<td class="name" rowspan="{len(rows)}"><b>{number}</b> {_isolated(name)}</td>{rows[0]}'
+            parts.append(f"<tbody>{''.join(f'<tr>{row}</tr>' for row in rows)}</tbody>")
+        self._parts.append(f"<div><table>{''.join(parts)}</table></div>")
 
     def charts(self, x_label: str, y_label: str, curves: Mapping[str, Sequence[Curve]]) -> None:
         """A row of small charts, by title."""
         drawn = (chart(title, x_label, y_label, its_curves) for title, its_curves in curves.items())
         scaled = "".join(f'<svg viewBox="0 0 530 305">{one}</svg>' for one in drawn)
         self._parts.append(f'<div class="charts">{scaled}</div>')
+
+
+def _rows(line: Line, *, columns: int) -> list[str]:
+    label = f'<td class="text">{_isolated(line.label)}</td>' if len(line.figures) < columns else ""
+    below = {"note": line.note, "note warning": line.warning}
+    return [
+        label + "".join(f"<td>{_isolated(figure)}</td>" for figure in line.figures),
+        *(f'<td class="{kind}" colspan="{columns}">{_isolated(text)}</td>' for kind, text in below.items() if text),
+    ]
 
 
 def _isolated(text: str) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 
+from ...core import quantities
 from ...core.quantities import Quantity
 from ...reading.dicom.series import Series
 from .text import LONG_STRING_BYTES, long_string
@@ -10,8 +11,10 @@ from .text import LONG_STRING_BYTES, long_string
 KEY_IMAGES, ROIS, MEASUREMENTS = "Key images", "ROIs", "Measurements"
 
 _KINDS = {KEY_IMAGES: 1, ROIS: 2, MEASUREMENTS: 3}
-_KINDS_OF_MAPS = range(201, 1000)
+_MAP_KEYS = [one.key for one in vars(quantities).values() if isinstance(one, Quantity)]
+_KINDS_OF_MAPS = {key: kind for kind, key in enumerate(_MAP_KEYS, 201)}
 """Those from 40 to 200 are the energies of monoenergetic images."""
+_KINDS_OF_ADDED_MAPS = range(300, 1000)
 _SOURCE_NUMBERS = 2000
 """With six more digits, a larger one would not fit DICOM's integers."""
 _LEAST_PHASE_BYTES = 28
@@ -42,7 +45,7 @@ class SeriesNames:
     def of(self, content: Quantity | str) -> SeriesName:
         """For a map, or for one of `KEY_IMAGES`, `ROIS` and `MEASUREMENTS`."""
         if isinstance(content, Quantity):
-            title, kind = content.heading, round(content.kev) if content.kev else _pick(_KINDS_OF_MAPS, content.key)
+            title, kind = content.heading, _kind_of(content)
         else:
             title, kind = content, _KINDS[content]
         number = self._first_number + kind
@@ -66,6 +69,12 @@ class SeriesNames:
             return long_string(made)
         phase = long_string(self.phase, max(LONG_STRING_BYTES - len(f": {made}".encode()), _LEAST_PHASE_BYTES))
         return f"{phase}: {made}".encode()[:LONG_STRING_BYTES].decode(errors="ignore").strip()
+
+
+def _kind_of(quantity: Quantity) -> int:
+    if quantity.kev:
+        return round(quantity.kev)
+    return _KINDS_OF_MAPS.get(quantity.key) or _pick(_KINDS_OF_ADDED_MAPS, quantity.key)
 
 
 def _pick(choices: range, text: str) -> int:
