@@ -1,6 +1,5 @@
 """Writes what goes to the referrer and the PACS into one folder."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -26,18 +25,15 @@ from ..export.progress import Report, SharedProgress
 from ..maps.table import Request, record_of
 from ..measuring.figures import Row
 from ..measuring.spreadsheet import save_csv
+from ..reading.dicom.choosing import slug
 from .anonymous import anonymous_labels, without_identifiers
 from .key_images import DESCRIPTION, KeyView, default_key_views, key_image, plane_of, require_map
 from .reading import PhaseReading, require_one_patient
 from .record import require_writable, write_record
-from .report import report_with
+from .report import REPORT_FILE, page_of
+from .summary import summaries
 
-REPORT_FILE, TABLE_FILE, MEASUREMENTS_FILE, ROIS_FILE = (
-    "report.html",
-    "measurements.csv",
-    "measurements.dcm",
-    "rois.dcm",
-)
+TABLE_FILE, MEASUREMENTS_FILE, ROIS_FILE = "measurements.csv", "measurements.dcm", "rois.dcm"
 
 
 def write_referral(
@@ -138,7 +134,7 @@ class _Referral:
         self._planes = [plane_of(self.readings, view) for view in self.views]
         self._is_dicom = not FORMATS[self.format]
         labels = anonymous_labels(self.readings)
-        self._prefixes = ["".join(f"{word}-" for word in re.findall(r"[a-z\d]+", one.lower())) for one in labels]
+        self._prefixes = [label and f"{slug(label)}-" for label in labels]
         if len(set(self._prefixes)) < len(labels):
             self._prefixes = [f"{number}-{prefix}" for number, prefix in enumerate(self._prefixes, 1)]
         taken: set[int] = set()
@@ -177,7 +173,7 @@ class _Referral:
 
     def write_report(self, path: Path, *, report: Report) -> None:
         drawn = list(zip(self.views, self._pictures, strict=True))
-        report_with(self.readings, drawn, identifiers=self.identifiers, on_step=lambda: report(0)).save(path)
+        page_of(summaries(self.readings, drawn, identifiers=self.identifiers, on_step=lambda: report(0))).save(path)
 
     def _write_png(self, place: int, path: Path, *, report: Report) -> None:
         picture, text = self._pictures[place], PngImagePlugin.PngInfo()

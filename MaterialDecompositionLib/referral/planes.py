@@ -76,12 +76,12 @@ class Plane:
         return self.grid.points(np.insert(indices, self.axis, self.index, axis=-1)[..., ::-1]) @ self.directions.T
 
     def position(self, point_lps: Sequence[float]) -> str:
-        """Where the layer passes the point, such as "S 12.5 mm"."""
+        """Where the layer passes the point, such as "S: 12.5 mm"."""
         indices = self.grid.indices(np.array(point_lps, float))
         indices[2 - self.axis] = self.index
         along = np.abs(np.cross(*PLANES[self.name]))
         distance_mm = round(float(self.grid.points(indices) @ along), 1)
-        return f"{_letter(along if distance_mm >= 0 else -along)} {abs(distance_mm):.1f} mm"
+        return f"{_letter(along if distance_mm >= 0 else -along)}: {abs(distance_mm):.1f} mm"
 
     def values(self, measurement: Measurement, asked: Sequence[Request], progress: Report) -> list[Array]:
         """Each map in the layer. One across the slices is computed a few slices at a time."""

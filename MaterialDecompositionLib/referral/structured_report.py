@@ -22,7 +22,7 @@ from ..measuring.figures import normalised
 from ..measuring.readout import Readout
 from ..reading.dicom.header import OWN_MANUFACTURER
 from .reading import PhaseReading, Roi
-from .report import method_of
+from .summary import method_of
 
 _PRIVATE = "99MATDECOMP"
 _CT = Code("25045-6", "LN", "CT unspecified body region")

@@ -3,7 +3,7 @@
 import base64
 import io
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -53,10 +53,10 @@ class Sheet(Page):
         super().__init__(title)
         self._parts.insert(0, f"<style>{_STYLE}</style>")
 
-    def facts(self, facts: Mapping[str, Sequence[str]]) -> None:
+    def facts(self, facts: Iterable[tuple[str, Sequence[str]]]) -> None:
         """A line for each term, with its parts. Empty parts are left out, and so are terms without any."""
-        lines = {term: "; ".join(map(_isolated, filter(None, parts))) for term, parts in facts.items()}
-        listed = (f"<dt>{_isolated(term)}</dt><dd>{line}</dd>" for term, line in lines.items() if line)
+        lines = ((term, "; ".join(map(_isolated, filter(None, parts)))) for term, parts in facts)
+        listed = (f"<dt>{_isolated(term)}</dt><dd>{line}</dd>" for term, line in lines if line)
         self._parts.append(f"<dl>{''.join(listed)}</dl>")
 
     def pictures(self, captioned: Sequence[tuple[Image.Image, str]], *, is_crowded: bool) -> None:
@@ -82,9 +82,9 @@ class Sheet(Page):
             parts.append(f"<tbody>{''.join(f'<tr>{row}</tr>' for row in rows)}</tbody>")
         self._parts.append(f"<div><table>{''.join(parts)}</table></div>")
 
-    def charts(self, x_label: str, y_label: str, curves: Mapping[str, Sequence[Curve]]) -> None:
-        """A row of small charts, by title."""
-        drawn = (chart(title, x_label, y_label, its_curves) for title, its_curves in curves.items())
+    def charts(self, x_label: str, y_label: str, curves: Iterable[tuple[str, Sequence[Curve]]]) -> None:
+        """A row of small charts, each from its title and its curves."""
+        drawn = (chart(title, x_label, y_label, its_curves) for title, its_curves in curves)
         scaled = "".join(f'<svg viewBox="0 0 530 305">{one}</svg>' for one in drawn)
         self._parts.append(f'<div class="charts">{scaled}</div>')
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ...core import quantities
 from ...core.quantities import Quantity
+from ...reading.dicom.phases import scan_label
 from ...reading.dicom.series import Series
 from .text import LONG_STRING_BYTES, long_string
 
@@ -39,6 +40,7 @@ class SeriesNames:
     source: Series
     method: str
     phase: str = ""
+    """If it is empty, the scan's time and name stand for it."""
     taken: set[int] = field(default_factory=set)
     """The numbers that were given out, which the phases of one export share."""
 
@@ -64,11 +66,11 @@ class SeriesNames:
         return (own or _SOURCE_NUMBERS) * 1_000_000 + _pick(range(1000), " ".join(images)) * 1000
 
     def _description(self, title: str) -> str:
-        made = f"{title} {self.method}"
-        if not self.phase.strip():
+        made, phase = f"{title} {self.method}", self.phase.strip() or scan_label(self.source)
+        if not phase:
             return long_string(made)
-        phase = long_string(self.phase, max(LONG_STRING_BYTES - len(f": {made}".encode()), _LEAST_PHASE_BYTES))
-        return f"{phase}: {made}".encode()[:LONG_STRING_BYTES].decode(errors="ignore").strip()
+        ending = ", " + long_string(phase, max(LONG_STRING_BYTES - len(f"{made}, ".encode()), _LEAST_PHASE_BYTES))
+        return made.encode()[: LONG_STRING_BYTES - len(ending.encode())].decode(errors="ignore").rstrip() + ending
 
 
 def _kind_of(quantity: Quantity) -> int:
