@@ -19,7 +19,12 @@ from .fingerprint import Fingerprint, digest, input_files
 
 CASE_FILE = "case.json"
 
-_SETTING_NAMES = {"phase": "choice of phases", "drawn_on": "phase that the ROIs were drawn on"}
+_SETTING_NAMES = {
+    "phase": "choice of phases",
+    "drawn_on": "phase that the ROIs were drawn on",
+    "report": "choice of report",
+    "identifiers": "form of the report",
+}
 _WAY_OUT = "delete it, or choose another output folder"
 
 
@@ -33,6 +38,8 @@ class CaseRecord:
     rows: list[Row]
     phases: list[str] = field(default_factory=list)
     """The labels of the phases that each have a folder. Empty if the maps are in the case's own."""
+    files: dict[str, int] = field(default_factory=dict)
+    """The size in bytes of each file that was written beside those folders."""
 
     @classmethod
     def of(
@@ -42,10 +49,11 @@ class CaseRecord:
         saved: list[dict[str, Any]],
         rows: list[Row],
         phases: list[str],
+        files: dict[str, int],
     ) -> Self:
         """`saved` is what `saved_calibration` returned for each phase whose calibration was not given."""
         request = {**settings, "fingerprint": dataclasses.asdict(fingerprint), "saved_calibrations": saved}
-        return cls(request, rows, phases)
+        return cls(request, rows, phases, files)
 
     @classmethod
     def load(cls, result: Path) -> Self:
@@ -54,7 +62,8 @@ class CaseRecord:
             raise DecompositionError(f"{result} exists, and is not a batch's result; choose another output folder.")
         try:
             stored = json.loads((result / CASE_FILE).read_bytes())
-            return cls(dict(stored["request"]), [dict(row) for row in stored["rows"]], list(stored.get("phases", ())))
+            rows = [dict(row) for row in stored["rows"]]
+            return cls(dict(stored["request"]), rows, list(stored.get("phases", ())), dict(stored.get("files", {})))
         except (ValueError, KeyError, TypeError) as error:
             raise DecompositionError(f"{result} has a damaged {CASE_FILE}; {_WAY_OUT}.") from error
 
@@ -73,7 +82,9 @@ class CaseRecord:
         return {label: own for label, own in rows.items() if "Error" not in own[0] and is_whole(result / slug(label))}
 
     def is_finished(self, result: Path) -> bool:
-        """Whether no phase has failed, and none has lost a map."""
+        """Whether no phase has failed, and no file is lost."""
+        if not all((result / name).is_file() for name in self.files):
+            return False
         return len(self.finished_rows(result)) == len(self.phases) if self.phases else is_whole(result)
 
     def require_current(self, case: Case, settings: dict[str, Any], result: Path) -> None:

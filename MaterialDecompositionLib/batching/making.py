@@ -4,15 +4,18 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..core.atomic import new_entries
+from ..core.atomic import new_entries, require_not_foreign
 from ..decomposition.exam import CARRIED
 from ..decomposition.job import decompose
+from ..export.listing import listed_entries, sizes_of
 from ..export.record import own_entries, record_again
 from ..export.segmentation import write_segmentation
 from ..measuring.across_phases import PHASE, by_segment, rows_of
 from ..measuring.figures import Row
 from ..reading.dicom.choosing import slug
+from ..referral.report import REPORT_FILE
 from .case_record import CASE_FILE, CaseRecord, saved_calibration
+from .case_report import CaseReport
 from .cases import Case
 from .fingerprint import Fingerprint
 from .parts import Part, parts_of
@@ -22,13 +25,17 @@ ROIS_FILE = "rois.seg.nrrd"
 
 
 class CaseMaker:
-    """`options` are those of `decompose`. The phases that an `earlier` record has finished are kept."""
+    """`options` are those of `decompose`.
+
+    The phases that an `earlier` record has finished are kept, unless there is a report, which needs them all.
+    """
 
     def __init__(
         self, case: Case, result: Path, options: dict[str, Any], settings: dict[str, Any], earlier: CaseRecord | None
     ) -> None:
         self._case, self._result, self._options, self._settings = case, result, options, settings
-        self._finished = earlier.finished_rows(result) if earlier else {}
+        self._finished = earlier.finished_rows(result) if earlier and not settings["report"] else {}
+        self._earlier_files = earlier.files if earlier else {}
         self._saved = earlier.saved_calibrations if earlier else []
 
     def make(self, draft: Path) -> dict[str, str]:
@@ -37,12 +44,16 @@ class CaseMaker:
         fingerprint = Fingerprint.of(self._case, self._result.parent)
         parts = parts_of(self._case, self._settings["phase"] or [], self._settings["drawn_on"])
         labels = [part.label for part in parts] if len(parts) > 1 else []
+        report = CaseReport(self._settings, phases=len(parts)) if self._settings["report"] else None
+        if report and labels and self._result.exists():
+            own = listed_entries(self._result, self._earlier_files, "result")
+            require_not_foreign([self._result / REPORT_FILE], [self._result / name for name in own])
         rows: list[Row] = []
         failures: dict[str, str] = {}
         for part in parts:
             folder = draft / slug(part.label) if labels else draft
             try:
-                rows += self._finished.get(part.label) or self._make_part(part, folder)
+                rows += self._finished.get(part.label) or self._make_part(part, folder, report)
             except Exception as error:  # Whatever one phase holds, the others still run.
                 if len(failures) == len(parts) - 1:
                     raise
@@ -51,16 +62,22 @@ class CaseMaker:
                 reason = shareable_reason(error, self._case, self._result.parent)
                 rows.append({"Status": "failed", "Error": reason, PHASE: part.label})
         draft.mkdir(parents=True, exist_ok=True)
-        CaseRecord.of(self._settings, fingerprint, self._saved, by_segment(rows), labels).save(draft)
+        if report:
+            report.save(draft, failed=list(failures))
+        if report and not labels:
+            record_again(draft)
+        files = sizes_of([draft / REPORT_FILE], draft) if report and labels else {}
+        CaseRecord.of(self._settings, fingerprint, self._saved, by_segment(rows), labels, files).save(draft)
         if labels and self._result.exists():
             for folder in filter(Path.is_dir, list(draft.iterdir())):
                 _put_in_place(folder, self._result / folder.name)
-            (draft / CASE_FILE).replace(self._result / CASE_FILE)
+            for name in (*files, CASE_FILE):
+                (draft / name).replace(self._result / name)
         else:
             _put_in_place(draft, self._result)
         return failures
 
-    def _make_part(self, part: Part, folder: Path) -> list[Row]:
+    def _make_part(self, part: Part, folder: Path, report: CaseReport | None) -> list[Row]:
         options, settings = self._options, self._settings
         maps = decompose(*part.pair, bone=part.bone, **options)
         assert maps.pair is not None
@@ -69,7 +86,9 @@ class CaseMaker:
         maps.save(folder, format=settings["format"], maps=names, **parameters)
         if any(roi.placement == CARRIED for roi in rois):
             write_segmentation(folder / ROIS_FILE, [roi.region for roi in rois if roi.region], maps.measurement.grid)
-            record_again(folder)
+        if report:
+            report.add(part.label, maps, rois, folder)
+        record_again(folder)
         is_given = options["calibration"] or (options["weights"] and options["weights"].calibration)
         if not is_given and (saved := saved_calibration(maps.pair.low.header, maps.calibration)):
             self._saved.append(saved)

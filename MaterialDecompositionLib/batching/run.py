@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ..core.errors import DecompositionError
 from ..core.version import VERSION
 from ..decomposition.result import named
 from ..export.formats import require_format
@@ -52,6 +53,8 @@ def batch(
     kev: Iterable[float] = (),
     reference: str | None = None,
     haematocrit: Mapping[str, float] | None = None,
+    report: bool = False,
+    identifiers: bool = False,
     progress: Callable[[Outcome, int, int], None] = print_progress,
 ) -> list[Outcome]:
     """Decompose each study into `out`/its name, and table every case in `out`/results.csv.
@@ -64,10 +67,15 @@ def batch(
 
     `maps` and `kev` name the images to write and table beyond the standard ones. `reference` names the segment that
     iodine is divided by, in the same phase. For the map "ecv" it is the blood, and `haematocrit` holds each case's by
-    its name. The other options are those of `decompose`.
+    its name.
+
+    `report` adds a report.html to each case and, in the DICOM formats, each phase's measurements.dcm and rois.dcm. The
+    page names the patient only with `identifiers`. The other options are those of `decompose`.
     """
     cases, folder = cases_from(studies, segmentations, bone), as_given(out)
     require_format(format)
+    if identifiers and not report:
+        raise DecompositionError("Only a report can hold identifiers, and none was asked for.")
     loaded = load_method(method, weights)
     if calibration is not None and not isinstance(calibration, Calibration):
         calibration = Calibration.load(calibration)
@@ -86,6 +94,8 @@ def batch(
         "phase": sorted(name.casefold() for name in ([phase] if isinstance(phase, str) else phase)) or None,
         "drawn_on": drawn_on.casefold() if drawn_on else None,
         "reference": reference,
+        "report": report or None,
+        "identifiers": identifiers or None,
         "version": VERSION,
     }
     table = Table(folder)

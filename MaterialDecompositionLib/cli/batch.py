@@ -38,6 +38,12 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--haematocrit", type=haematocrits, metavar="STUDY=FRACTION,...", help="each study's, for the map ecv"
     )
+    parser.add_argument(
+        "--report",
+        action="store_true",
+        help="add report.html to each case; with DICOM, also measurements.dcm and rois.dcm",
+    )
+    parser.add_argument("--identifiers", action="store_true", help="let the report name the patient and the study")
 
 
 def haematocrits(text: str) -> dict[str, float]:

@@ -27,6 +27,16 @@ class SharedProgress:
         yield lambda share: self._report(key, share)
         self._report(key, 1)
 
+    @contextmanager
+    def writing(self, failure: str) -> Iterator[None]:
+        """Word an error of the disk, for which pydicom gives a whole traceback. The listener's is left as it is."""
+        try:
+            yield
+        except OSError as error:
+            if error is self.interruption:
+                raise
+            raise OSError(f"{failure}; the disk may be full.") from error
+
     def _report(self, key: object, share: float) -> None:
         if self._listener is None:
             return

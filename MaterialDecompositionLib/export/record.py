@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import DecompositionError
+from .listing import files_in, listed_entries, sizes_of
 
 PROVENANCE_FILE = "provenance.json"
 
@@ -22,7 +22,7 @@ _HEADER_BYTES = 4096
 
 def write_record(folder: Path, provenance: dict[str, Any]) -> None:
     """Record the provenance, and the size in bytes of every file in the draft folder."""
-    files = {_relative(path, folder): path.stat().st_size for path in _files(folder)}
+    files = sizes_of([folder], folder)
     text = json.dumps({**provenance, "files": files}, indent=2)
     (folder / PROVENANCE_FILE).write_text(text + "\n", encoding="utf-8")
 
@@ -40,18 +40,7 @@ def own_entries(folder: Path) -> list[str]:
     Refuses if the user has changed one of them, since it could then be neither removed nor left among new maps.
     """
     record = read_record(folder)
-    if record is None:
-        return []
-    sizes = _sizes(folder, record)
-    names = {name.split("/")[0] for name in sizes}
-    entries = sorted(path for path in folder.iterdir() if path.name in names)
-    for entry in entries:
-        for path in _files(entry):
-            if sizes.get(_relative(path, folder)) != path.lstat().st_size:
-                raise DecompositionError(
-                    f"{path} was added or changed after the result was written; move it, or choose another place."
-                )
-    return [*(entry.name for entry in entries), PROVENANCE_FILE]
+    return [] if record is None else [*listed_entries(folder, _sizes(folder, record), "result"), PROVENANCE_FILE]
 
 
 def is_whole(folder: Path) -> bool:
@@ -80,8 +69,8 @@ def read_record(folder: Path) -> dict[str, Any] | None:
 def _sizes(folder: Path, record: dict[str, Any]) -> dict[str, int]:
     if "files" in record:
         return record["files"]
-    named = [path for entry in folder.iterdir() if _UNLISTED_NAME.fullmatch(entry.name) for path in _files(entry)]
-    return {_relative(path, folder): path.stat().st_size for path in named if _bears_mark(path)}
+    named = [path for entry in folder.iterdir() if _UNLISTED_NAME.fullmatch(entry.name) for path in files_in(entry)]
+    return sizes_of(list(filter(_bears_mark, named)), folder)
 
 
 def _bears_mark(path: Path) -> bool:
@@ -90,14 +79,3 @@ def _bears_mark(path: Path) -> bool:
             return not path.is_symlink() and _UNLISTED_MARK in file.read(_HEADER_BYTES)
     except (OSError, EOFError, zlib.error):
         return False
-
-
-def _files(entry: Path) -> list[Path]:
-    """The entry itself or all that it holds. A link counts as a file, and is not followed."""
-    if entry.is_symlink() or not entry.is_dir():
-        return [entry]
-    return [path for inner in sorted(entry.iterdir()) for path in _files(inner)]
-
-
-def _relative(path: Path, folder: Path) -> str:
-    return path.relative_to(folder).as_posix()

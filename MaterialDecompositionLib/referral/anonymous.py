@@ -13,11 +13,12 @@ HIDDEN = "***"
 
 _HARMLESS = re.compile(
     r"(unenhanced|(early |late )?(arterial|(portal )?venous)|portal|nephrographic|delayed|excretory|equilibrium"
-    r"|(scan|time point) \d{1,2}|series \d{1,4}|\d{1,3}(\.\d+)? (% R-R|s|min|mm)|[BHQ][a-z]?\d\d[a-z]?( \d)?"
+    r"|(scan|time point|series) \d{1,6}|\d{1,4}(\.\d+)? (% R-R|s|min|mm)"
+    r"|(?-i:[A-Z][A-Za-z]?\d\d[a-z]?( \d)?|[A-Z]|STANDARD|SOFT|DETAIL|BONE|BONEPLUS|LUNG|EDGE)"
     r"|(Sn)?\d{2,3}k?e?V and (Sn)?\d{2,3}k?e?V)( \(\d{1,2}\))?",
     re.IGNORECASE,
 )
-"""The parts of a phase's label that are kept. Anything else may be a time, a date or a name."""
+"""The parts of a phase's label that are kept, kernels among them. Anything else may be a time, a date or a name."""
 _SHORTEST_NAME, _SHORTEST_NUMBER = 2, 4
 """Anything shorter, such as an initial or the ID "1", would match parts of most ROIs' names."""
 _NUMBERS = ("PatientID", "AccessionNumber", "PatientBirthDate", "StudyDate")

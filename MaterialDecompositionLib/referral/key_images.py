@@ -46,7 +46,7 @@ class KeyView:
     reading: int
     """An index into the readings."""
     request: Request
-    """The map. One with the colours of iodine is laid over the mixed image."""
+    """The map, as `request("iodine")` gives it. One with the colours of iodine is laid over the mixed image."""
     centre_lps: tuple[float, float, float]
     plane: str = "Axial"
     """Or "Coronal" or "Sagittal"."""

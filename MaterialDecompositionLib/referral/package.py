@@ -12,8 +12,9 @@ from PIL import Image, PngImagePlugin
 from ..core.atomic import new_entries
 from ..core.errors import DecompositionError
 from ..core.grid import voxels
+from ..core.quantities import IODINE, VIRTUAL_NON_CONTRAST
+from ..export.dicom.header import series_header
 from ..export.dicom.naming import KEY_IMAGES, SeriesNames
-from ..export.dicom.objects import series_header
 from ..export.dicom.secondary_capture import secondary_capture
 from ..export.dicom.sources import Sources
 from ..export.dicom.text import long_text
@@ -22,18 +23,19 @@ from ..export.formats import FORMATS
 from ..export.listing import files_in
 from ..export.map_file import write_map
 from ..export.progress import Report, SharedProgress
-from ..maps.table import Request, record_of
+from ..maps.table import Request, record_of, request
 from ..measuring.figures import Row
 from ..measuring.spreadsheet import save_csv
 from ..reading.dicom.choosing import slug
 from .anonymous import anonymous_labels, without_identifiers
 from .key_images import DESCRIPTION, KeyView, default_key_views, key_image, plane_of, require_map
+from .measurements import measurement_files, write_measurements
 from .reading import PhaseReading, require_one_patient
 from .record import require_writable, write_record
 from .report import REPORT_FILE, page_of
 from .summary import summaries
 
-TABLE_FILE, MEASUREMENTS_FILE, ROIS_FILE = "measurements.csv", "measurements.dcm", "rois.dcm"
+TABLE_FILE = "measurements.csv"
 
 
 def write_referral(
@@ -41,18 +43,19 @@ def write_referral(
     readings: Sequence[PhaseReading],
     *,
     views: Sequence[KeyView] | None = None,
-    maps: Sequence[Request],
-    key_images: bool,
-    measurements: bool,
-    report: bool,
-    format: str,
+    maps: Sequence[Request | str] = (IODINE.key, VIRTUAL_NON_CONTRAST.key),
+    key_images: bool = True,
+    measurements: bool = False,
+    report: bool = False,
+    format: str = "nrrd",
     identifiers: bool = False,
     overwrite: bool = False,
     progress: Report = lambda share: None,
 ) -> list[Path]:
     """Write what is chosen for every reading, all or nothing, and return the DICOM files among it.
 
-    `format` is that of the `maps`. With "dicom" and "parametric-map", the `key_images` are written as Secondary Capture
+    `maps` holds names or requests, and `format` is theirs.
+    With "dicom" and "parametric-map", the `key_images` are written as Secondary Capture
     beside their PNG files, and the `measurements` as a Structured Report and a Segmentation in place of a CSV file.
     `views` are those of the key images and the `report`; None stands for the default ones. DICOM files always name
     the patient; the report and the CSV file may do so only with `identifiers`.
@@ -62,10 +65,15 @@ def write_referral(
     exception from it stops the writing and is passed on; the folder is then as it was.
     """
     require_one_patient(readings)
+    requests = [request(one) if isinstance(one, str) else one for one in ([maps] if isinstance(maps, str) else maps)]
     for reading in readings:
         require_source(format, reading.source)
-        for asked in maps:
+        for asked in requests:
             require_map(reading, asked)
+    if len(readings) > 1 and (of_blood := [one for one in requests if "blood_iodine" in one.parameters]):
+        raise DecompositionError(
+            f"The map {of_blood[0].quantity.file_stem} follows from one phase's blood; export one phase at a time."
+        )
     if not (key_images or report):
         views = []
     referral = _Referral(readings, default_key_views(readings) if views is None else views, format, identifiers)
@@ -74,7 +82,7 @@ def write_referral(
         *(referral.key_images() if key_images else ()),
         *(referral.measurements() if measurements else ()),
         *([_Step([REPORT_FILE], referral.write_report)] if report else ()),
-        *referral.maps(maps),
+        *referral.maps(requests),
     ]
     names = [name for step in steps for name in step.entries]
     if not names:
@@ -87,29 +95,12 @@ def write_referral(
 
     shared = SharedProgress(progress, parts=len(steps))
     with new_entries(target, replacing=earlier, overwrite=overwrite) as draft:
-        for step in steps:
-            with shared.part() as report_share:
-                step.run(*(draft / name for name in step.entries), report=report_share)
+        with shared.writing(f"The export could not be written to {target}"):
+            for step in steps:
+                with shared.part() as report_share:
+                    step.run(*(draft / name for name in step.entries), report=report_share)
         write_record(draft)
         return [target / path.relative_to(draft) for path in files_in(draft) if path.suffix == ".dcm"]
-
-
-def write_measurements(
-    reading: PhaseReading, names: SeriesNames, measurements: Path, rois: Path | None = None, *, report: Report
-) -> None:
-    """The Structured Report and, if an ROI has a voxel, the Segmentation that it refers to."""
-    # highdicom takes a second to import.
-    from .structured_report import measurement_objects
-
-    for dataset, path in zip(measurement_objects(reading, names, report), (measurements, rois), strict=True):
-        if dataset and path:
-            dataset.save_as(path, enforce_file_format=True)
-
-
-def measurement_files(reading: PhaseReading) -> list[str]:
-    """The names of the files that `write_measurements` writes of this reading."""
-    has_masks = any(roi.is_placed for roi in reading.rois)
-    return [MEASUREMENTS_FILE, *([ROIS_FILE] if has_masks else [])] if reading.regions else []
 
 
 @dataclass(frozen=True)
@@ -182,7 +173,7 @@ class _Referral:
 
     def _write_captures(self, index: int, places: Sequence[int], folder: Path, *, report: Report) -> None:
         names, reading = self._names[index], self.readings[index]
-        header = series_header(names.source, reading.provenance, names.of(KEY_IMAGES))
+        header = series_header(names, KEY_IMAGES, reading.provenance)
         sources = Sources(names.source, reading.measurement.grid)
         folder.mkdir()
         for number, place in enumerate(places, 1):
@@ -211,7 +202,7 @@ class _Referral:
         reading, quantity = self.readings[index], asked.quantity
         measurement = reading.measurement
         image = measurement.grid.blank_image(quantity.dtype)
-        if quantity in measurement.volumes:
+        if quantity in measurement.volumes and not asked.parameters:
             voxels(image, writable=True)[:] = measurement.volumes[quantity]
         else:
             with closing(measurement.fill([(asked, voxels(image, writable=True))])) as slices:

@@ -1,19 +1,25 @@
 """What a referral is made from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from os import PathLike
+from typing import Any, Self
 
 import numpy as np
+import SimpleITK as sitk
 from PIL import ImageColor
 
 from ..core.errors import DecompositionError
 from ..core.quantities import IODINE, MASS_CONSERVATION, MIXED, SOFT_TISSUE, UNCERTAINTY, VIRTUAL_NON_CONTRAST, Quantity
+from ..decomposition.exam import PlacedRoi, as_drawn
 from ..decomposition.measurement import Measurement
+from ..decomposition.result import Maps
+from ..measuring.placed import readouts_of, regions_of
 from ..measuring.readout import BLANK, Readout
+from ..reading.dicom.choosing import phases_of
 from ..reading.dicom.phases import patient_key
 from ..reading.dicom.series import Series
-from ..reading.regions import Region
+from ..reading.regions import Region, read_regions
 
 Colour = tuple[float, float, float]
 """Red, green and blue, from 0 to 1."""
@@ -100,6 +106,33 @@ class PhaseReading:
             raise DecompositionError(
                 f"There are {len(self.readouts)} readouts and {len(self.colours)} colours for {count} regions."
             )
+
+    @classmethod
+    def of(
+        cls,
+        result: Maps,
+        rois: sitk.Image | str | PathLike[str] | list[PlacedRoi] | None = None,
+        *,
+        phase: str | None = None,
+        reference: str | None = None,
+        maps: Iterable[str] = (),
+        haematocrit: float | None = None,
+    ) -> Self:
+        """Measure a result in its ROIs: a .seg.nrrd or a label map that was drawn on it, or those of `Rois.place`.
+
+        `phase` is by default what the headers state. `reference` names the ROI that iodine is divided by. `maps` names
+        those to measure beyond the standard ones, of which "ecv" needs `haematocrit` and the blood as the reference.
+        """
+        measurement, pair = result.measurement, result.pair
+        if not isinstance(rois, list):
+            rois = [] if rois is None else as_drawn(read_regions(rois, measurement.grid))
+        low, high = (pair.low.series, pair.high.series) if pair else (None, None)
+        if phase is None:
+            stated = phases_of([(low, high)])[0] if low and high else None
+            phase = stated.label if stated and stated.is_stated else ""
+        names = [maps] if isinstance(maps, str) else list(maps)
+        readouts = readouts_of(rois, measurement, phase=phase, reference=reference, maps=names, haematocrit=haematocrit)
+        return cls(phase, measurement, result.provenance, low, regions_of(rois), readouts)
 
     @property
     def rois(self) -> list[Roi]:

@@ -13,8 +13,9 @@ from pydicom.uid import generate_uid
 
 from ..core.quantities import IODINE, Quantity
 from ..core.version import VERSION
+from ..export.dicom.header import series_header
 from ..export.dicom.naming import MEASUREMENTS, ROIS, SeriesNames
-from ..export.dicom.objects import finish, identity, series_header, template_image
+from ..export.dicom.objects import finish, identity, template_image
 from ..export.dicom.segmentation import Segment, segmentation
 from ..export.dicom.text import long_string, long_text
 from ..export.progress import Report
@@ -56,7 +57,7 @@ def measurement_objects(reading: PhaseReading, names: SeriesNames, report: Repor
     segments = [Segment(roi.region, roi.name, uids[roi.number], roi.colour) for roi in placed]
     masks = None
     if segments:
-        header = series_header(source, reading.provenance, names.of(ROIS))
+        header = series_header(names, ROIS, reading.provenance)
         masks = segmentation(header, source, reading.measurement.grid, segments, lambda share: report(share / 2))
     numbers = {roi.number: number for number, roi in enumerate(placed, 1)}
 
@@ -65,7 +66,7 @@ def measurement_objects(reading: PhaseReading, names: SeriesNames, report: Repor
         report((1 + len(groups) / len(rois)) / 2)
         segment = _segment(masks, numbers[roi.number], names) if masks and roi.is_placed else None
         groups.append(_group(reading, roi, uids[roi.number], segment))
-    header = series_header(source, reading.provenance, names.of(MEASUREMENTS))
+    header = series_header(names, MEASUREMENTS, reading.provenance)
     return _document(header, groups, masks), masks
 
 
@@ -211,9 +212,12 @@ def _mean(readout: Readout, quantity: Quantity) -> Any:
 
 def _of_map(quantity: Quantity, mean: float, text: str) -> Any:
     """The standard has one code for all CT numbers and one for all concentrations, so modifiers say which it is."""
-    measurement = _number(Code(*quantity.measure), mean, text, _unit(quantity), f"{quantity.label}, mean")
-    modifiers = [(_MAP, Code(quantity.key[:16], _PRIVATE, long_string(quantity.label)))]
-    if quantity.material:
+    of_map = Code(quantity.key[:16], _PRIVATE, long_string(quantity.label))
+    # With the standard's codes alone, "Iodine with bone" would pass for the iodine.
+    is_look_alike = quantity is not IODINE and quantity.material == IODINE.material
+    name = of_map if is_look_alike else Code(*quantity.measure)
+    measurement, modifiers = _number(name, mean, text, _unit(quantity), f"{quantity.label}, mean"), [(_MAP, of_map)]
+    if quantity.material and not is_look_alike:
         modifiers.append((_SUBSTANCE, Code(quantity.material[0], "SCT", quantity.material[1])))
     modifiers.append((Code("121401", "DCM", "Derivation"), _MEAN))
     _modify(measurement, modifiers)

@@ -68,10 +68,7 @@ class Page:
         self._tables.append("\n".join([f"{self._heading}\n", *(f"| {' | '.join(line)} |" for line in lines), ""]))
 
     def picture(self, image: Image.Image) -> None:
-        png = io.BytesIO()
-        image.save(png, "PNG")
-        data = base64.b64encode(png.getvalue()).decode()
-        self._parts.append(f'<img alt="{escape(self._heading)}" src="data:image/png;base64,{data}">')
+        self._parts.append(f'<img alt="{escape(self._heading)}" src="{png_address(image)}">')
 
     def chart(self, title: str, x_label: str, y_label: str, curves: Sequence[Curve]) -> None:
         self._parts.append(chart(title, x_label, y_label, curves))
@@ -87,6 +84,13 @@ class Page:
                 encoding="utf-8",
                 errors="replace",
             )
+
+
+def png_address(image: Image.Image) -> str:
+    """An address that holds the picture itself, so that a page needs no other file."""
+    png = io.BytesIO()
+    image.save(png, "PNG")
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 
 def _cell(tag: str, text: str) -> str:

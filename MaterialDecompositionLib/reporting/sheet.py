@@ -1,7 +1,5 @@
 """A page that is laid out to be printed on one sheet."""
 
-import base64
-import io
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,7 +8,7 @@ from html import escape
 from PIL import Image
 
 from .charts import Curve, chart
-from .page import Page
+from .page import Page, png_address
 
 _MOST_COLUMNS = 4
 _WIDTH_MM, _CAPTION_MM = 188, 5
@@ -65,7 +63,7 @@ class Sheet(Page):
         rows = math.ceil(count / _MOST_COLUMNS) if is_crowded else round(math.sqrt(count))
         columns = min(math.ceil(count / rows), _MOST_COLUMNS)
         figures = (
-            f'<figure><div><img alt="{escape(caption)}" src="{_address(image)}"></div>'
+            f'<figure><div><img alt="{escape(caption)}" src="{png_address(image)}"></div>'
             f"<figcaption>{_isolated(caption)}</figcaption></figure>"
             for image, caption in captioned
         )
@@ -101,9 +99,3 @@ def _rows(line: Line, *, columns: int) -> list[str]:
 def _isolated(text: str) -> str:
     """A name that runs from right to left would otherwise pull the figures beside it out of order."""
     return f"<bdi>{escape(text)}</bdi>"
-
-
-def _address(image: Image.Image) -> str:
-    png = io.BytesIO()
-    image.save(png, "PNG")
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

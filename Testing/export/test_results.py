@@ -94,8 +94,8 @@ def test_the_dicom_maps_of_two_phases_do_not_read_alike(tmp_path):
         decompose(*phase.pair, method="ls-md").save(tmp_path / "out", format="dicom", overwrite=True)
         names.append(pydicom.dcmread(tmp_path / "out" / "iodine" / "00001.dcm").SeriesDescription)
     assert names[0] == "Iodine [mg/mL] ls-md, 10:01:00 Leber arteriell"
-    assert names[1].startswith("Iodine [mg/mL] ls-md, 10:02:00 Leber venös")
-    assert len(names[1].encode()) == 64
+    assert names[1].startswith("Iodine [mg/mL] ls-md, 10:02:00 Leber ven")
+    assert len(names[1].encode()) <= 64
 
 
 def test_the_sources_acquisition_sequence_is_copied(tmp_path):

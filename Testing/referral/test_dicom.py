@@ -17,7 +17,7 @@ from MaterialDecompositionLib.measuring.readout import Readout
 from MaterialDecompositionLib.reading.regions import NOWHERE, Region
 from MaterialDecompositionLib.referral.key_images import KeyView
 from Testing.support.archive import archived, why_unavailable
-from Testing.support.dicom import PATIENT_NAME, enhanced, save, study_slices
+from Testing.support.dicom import PATIENT_NAME, enhanced, save, study_slices, write_study
 from Testing.support.painted import IODINE_AT, ORIGIN, painted_hu, point
 from Testing.support.readings import (
     HOSTILE_NAMES,
@@ -149,6 +149,14 @@ def test_no_doubtful_figure_is_stated_as_certain(tmp_path, a_reading):
     assert "ReferencedSegment" not in groups["lost"]
     assert "lost, venous: no reading (it lies outside the other scan)" in dsrdump(path)
     assert len(highdicom.sr.srread(path).content.get_volumetric_roi_measurement_groups()) == len(readouts) - 1
+
+
+def test_only_the_iodine_has_the_standards_codes_for_iodine(tmp_path):
+    maps = decompose(write_study(tmp_path / "study"), method="ls-md")
+    export(tmp_path, [reading_of(maps, "", more=["iodine-with-bone"])], "measurements")
+    found = numbers(groups_by_dcmqi(tmp_path / "measurements.dcm")[0])
+    assert "iodine_with_bone" in found
+    assert [name for name, item in found.items() if "44588005" in str(item)] == ["iodine"]
 
 
 def test_rois_without_a_voxel_give_a_report_and_no_segmentation(tmp_path):

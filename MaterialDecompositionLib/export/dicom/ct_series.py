@@ -16,7 +16,9 @@ from ...core.grid import Grid, voxels
 from ...core.quantities import Quantity
 from ...reading.dicom.series import Series
 from ..progress import Report
-from .header import derived_header, value_mapping
+from .header import series_header, value_mapping
+from .naming import SeriesNames
+from .sources import Sources, refer_to_images
 
 _LARGEST_STORED = 32767
 
@@ -26,8 +28,7 @@ def write_ct_series(
     image: sitk.Image,
     quantity: Quantity,
     provenance: dict[str, Any],
-    source: Series,
-    number: int,
+    names: SeriesNames,
     report: Report,
 ) -> None:
     grid, volume = Grid.of(image), voxels(image)
@@ -37,7 +38,8 @@ def write_ct_series(
     while largest / slope > _LARGEST_STORED:
         slope *= 2
 
-    dataset = derived_header(source, quantity, provenance, number)
+    source, sources = names.source, Sources(names.source, grid)
+    dataset = series_header(names, quantity, provenance)
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     dataset.SOPClassUID = CTImageStorage
@@ -67,6 +69,7 @@ def write_ct_series(
         dataset.SOPInstanceUID = dataset.file_meta.MediaStorageSOPInstanceUID = generate_uid(prefix=None)
         dataset.InstanceNumber = index + 1
         dataset.ImagePositionPatient = _decimals(grid.points(np.array([0, 0, index])))
+        refer_to_images(dataset, sources.images(index), sources.of_slice(index))
         dataset.add_new("PixelData", "OW", np.rint(values / slope).astype("<i2").tobytes())
         dataset.save_as(folder / f"{index + 1:05d}.dcm", enforce_file_format=True)
         report((index + 1) / len(volume))

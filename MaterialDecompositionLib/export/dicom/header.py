@@ -1,4 +1,4 @@
-"""What the two kinds of DICOM output say alike."""
+"""What all DICOM outputs say alike."""
 
 import copy
 import json
@@ -10,11 +10,9 @@ from pydicom import Dataset
 from pydicom.uid import generate_uid
 from pydicom.valuerep import DA, TM
 
-from ...core.errors import DecompositionError
 from ...core.quantities import Quantity
 from ...reading.dicom.header import OWN_MANUFACTURER
-from ...reading.dicom.phases import scan_label
-from ...reading.dicom.series import Series
+from .naming import SeriesNames
 
 # Type 2 attributes, which must be present even when empty.
 _REQUIRED = (
@@ -26,22 +24,18 @@ _OPTIONAL = (
     *("PatientIdentityRemoved", "DeidentificationMethod", "DeidentificationMethodCodeSequence", "Laterality"),
     *("LossyImageCompression", "LossyImageCompressionRatio", "LossyImageCompressionMethod"),
 )
-_FIRST_SERIES_NUMBER = 9001
-_LONG_STRING_BYTES = 64
 
 
-def derived_header(source: Series, quantity: Quantity, provenance: dict[str, Any], number: int) -> Dataset:
-    """A new series in the source's study and frame of reference."""
-    header, dataset = source.header, Dataset()
-    if not header.text("StudyInstanceUID"):
-        raise DecompositionError(
-            "The source series has no Study Instance UID, so there is no study to add the maps to."
-        )
+def series_header(names: SeriesNames, content: Quantity | str, provenance: dict[str, Any]) -> Dataset:
+    """A new series in the source's study and frame of reference. `content` is as for `SeriesNames.of`."""
+    header, name, dataset = names.source.header, names.of(content), Dataset()
     dataset.SpecificCharacterSet = "ISO_IR 192"
     for keyword in (*_REQUIRED, *_OPTIONAL):
         value = _conforming(keyword, header.get(keyword))
         if value is not None or keyword in _REQUIRED:
             setattr(dataset, keyword, str(value) if keyword.endswith("Name") and value else copy.deepcopy(value))
+    if dataset.get("PatientIdentityRemoved") == "YES" and "DeidentificationMethodCodeSequence" not in dataset:
+        dataset.setdefault("DeidentificationMethod", "Not stated by the source images")
     if "BodyPartExamined" not in dataset:
         dataset.setdefault("Laterality")
     dataset.StudyInstanceUID = header.text("StudyInstanceUID")
@@ -49,22 +43,16 @@ def derived_header(source: Series, quantity: Quantity, provenance: dict[str, Any
     entropy = [dataset.StudyInstanceUID, header.text("SeriesInstanceUID")]
     dataset.FrameOfReferenceUID = header.text("FrameOfReferenceUID") or generate_uid(entropy_srcs=entropy)
     dataset.SeriesInstanceUID = generate_uid(prefix=None)
-    dataset.SeriesNumber = _FIRST_SERIES_NUMBER + number
-    dataset.SeriesDescription = _description(f"{quantity.heading} {provenance['method']}", source)
+    dataset.SeriesNumber, dataset.SeriesDescription = name.number, name.description
     dataset.Manufacturer = dataset.ManufacturerModelName = OWN_MANUFACTURER
     dataset.SoftwareVersions = provenance["software"]
-    dataset.DerivationDescription = f"{quantity.heading} by {provenance['method']}. Research use only."
-    dataset.ImageComments = json.dumps(provenance)
+    if isinstance(content, Quantity):
+        dataset.DerivationDescription = f"{content.heading} by {provenance['method']}. Research use only."
+        dataset.ImageComments = json.dumps(provenance)
     now = datetime.now()
     dataset.SeriesDate = dataset.ContentDate = now.strftime("%Y%m%d")
     dataset.SeriesTime = dataset.ContentTime = now.strftime("%H%M%S")
     return dataset
-
-
-def _description(subject: str, source: Series) -> str:
-    """With the scan that it was made from, so that the maps of two phases do not read alike in a PACS."""
-    text = ", ".join(filter(None, (subject, scan_label(source)))).replace("\\", " ")
-    return text.encode()[:_LONG_STRING_BYTES].decode(errors="ignore")
 
 
 def _conforming(keyword: str, value: Any) -> Any:

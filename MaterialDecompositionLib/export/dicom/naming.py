@@ -1,6 +1,7 @@
 """The numbers and descriptions of the series that are written."""
 
 import hashlib
+import threading
 from dataclasses import dataclass, field
 
 from ...core import quantities
@@ -19,6 +20,8 @@ _KINDS_OF_ADDED_MAPS = range(300, 1000)
 _SOURCE_NUMBERS = 2000
 """With six more digits, a larger one would not fit DICOM's integers."""
 _LEAST_PHASE_BYTES = 28
+_LOCK = threading.Lock()
+"""Maps are written side by side."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,10 @@ class SeriesNames:
         else:
             title, kind = content, _KINDS[content]
         number = self._first_number + kind
-        while number in self.taken:
-            number += 1
-        self.taken.add(number)
+        with _LOCK:
+            while number in self.taken:
+                number += 1
+            self.taken.add(number)
         return SeriesName(number, self._description(title))
 
     @property

@@ -6,18 +6,7 @@ from typing import Any
 from pydicom import Dataset
 from pydicom.uid import CTImageStorage, generate_uid
 
-from ...core.quantities import VALID
-from ...reading.dicom.series import Series
-from .header import derived_header
-from .naming import SeriesName
-
-
-def series_header(source: Series, provenance: dict[str, Any], name: SeriesName) -> Dataset:
-    """A new series in the source's study and frame of reference."""
-    header = derived_header(source, VALID, provenance, 0)
-    header.SeriesNumber, header.SeriesDescription = name.number, name.description
-    del header.DerivationDescription
-    return header
+_OF_PIXELS = ("ImageComments", "LossyImageCompression", "LossyImageCompressionRatio", "LossyImageCompressionMethod")
 
 
 def template_image(header: Dataset, rows: int, columns: int) -> Dataset:
@@ -32,6 +21,8 @@ def template_image(header: Dataset, rows: int, columns: int) -> Dataset:
     image.ImageOrientationPatient, image.ImagePositionPatient = [1, 0, 0, 0, 1, 0], [0, 0, 0]
     image.PixelSpacing, image.SliceThickness, image.Rows, image.Columns = [1, 1], 1, rows, columns
     del image.Manufacturer
+    # It would also fail on a lossy source that states no ratio.
+    image.LossyImageCompression = "00"
     return image
 
 
@@ -54,5 +45,8 @@ def finish(dataset: Dataset, header: Dataset) -> None:
     named = ("PatientName", "ReferringPhysicianName", "SeriesDescription")
     for keyword in ("SpecificCharacterSet", *named, "SeriesDate", "SeriesTime"):
         dataset.add(header[keyword])
+    if "LossyImageCompression" in dataset:
+        for keyword in filter(header.__contains__, _OF_PIXELS):
+            dataset.add(header[keyword])
     for keyword in ("SourceImageSequence", "ReferencedSeriesSequence"):
         dataset.pop(keyword, None)

@@ -1,6 +1,5 @@
 """A map as a DICOM Parametric Map (PS3.3 A.75), which Slicer loads with its unit."""
 
-import copy
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +7,21 @@ import highdicom
 import numpy as np
 import SimpleITK as sitk
 from pydicom import Dataset
-from pydicom.uid import CTImageStorage, generate_uid
+from pydicom.sr.coding import Code
 
 from ...core.grid import Grid, voxels
 from ...core.quantities import Quantity
-from ...reading.dicom.series import Series
-from .header import derived_header, value_mapping
+from ..progress import Report
+from .header import series_header, value_mapping
+from .naming import SeriesNames
+from .objects import finish, identity, template_image
+from .sources import Sources, refer_to_series
+
+_DERIVATION = Code("123108", "DCM", "Multispectral Processing")
 
 
 def write_parametric_map(
-    folder: Path, image: sitk.Image, quantity: Quantity, provenance: dict[str, Any], source: Series, number: int
+    folder: Path, image: sitk.Image, quantity: Quantity, provenance: dict[str, Any], names: SeriesNames, report: Report
 ) -> None:
     """Frames ascend along their normal, because dcmqi stacks them in file order whatever their positions."""
     if np.linalg.det(Grid.of(image).steps) < 0:
@@ -26,27 +30,14 @@ def write_parametric_map(
     orientation = np.reshape(grid.direction, (3, 3)).T[:2].ravel().tolist()
     positions = [grid.points(np.array([0, 0, index])).tolist() for index in range(len(volume))]
 
-    # highdicom reads the patient and study from a source image, and needs more of it than real files have.
-    header = derived_header(source, quantity, provenance, number)
-    reference = copy.deepcopy(header)
-    # It would also print a name that it finds unusual, so the real one is put in afterwards.
-    reference.PatientName = None
-    reference.SOPClassUID, reference.SOPInstanceUID = CTImageStorage, generate_uid(prefix=None)
-    # Where the source lies at the maps' own positions, it would look there for frames to refer to.
-    reference.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
-    reference.ImagePositionPatient = [round(coordinate) + 1 for coordinate in np.max(positions, axis=0).tolist()]
-    reference.Columns, reference.Rows = grid.size[:2]
+    header = series_header(names, quantity, provenance)
+    template = template_image(header, *volume.shape[1:])
+    # Where the template lies at the map's own positions, highdicom would look there for further frames.
+    template.ImagePositionPatient = [round(coordinate) + 1 for coordinate in np.max(positions, axis=0).tolist()]
     dataset = highdicom.pm.ParametricMap(
-        [reference],
+        [template],
         volume,
-        series_instance_uid=header.SeriesInstanceUID,
-        series_number=header.SeriesNumber,
-        sop_instance_uid=generate_uid(prefix=None),
-        instance_number=1,
-        manufacturer=header.Manufacturer,
-        manufacturer_model_name=header.ManufacturerModelName,
-        software_versions=header.SoftwareVersions,
-        device_serial_number="none",
+        **identity(header),
         contains_recognizable_visual_features=True,
         real_world_value_mappings=[value_mapping(quantity, slope=1.0, value_range=(-1e6, 1e6))],
         window_center=float(np.mean(quantity.window)),
@@ -55,10 +46,12 @@ def write_parametric_map(
         plane_orientation=highdicom.PlaneOrientationSequence("PATIENT", orientation),
         plane_positions=[highdicom.PlanePositionSequence("PATIENT", position) for position in positions],
     )
-    for keyword in ("SourceImageSequence", "ReferencedSeriesSequence"):
-        delattr(dataset, keyword)
-    for keyword in ("SpecificCharacterSet", "PatientName", "SeriesDescription", "ImageComments"):
-        dataset.add(header[keyword])
+    report(0.5)
+    finish(dataset, header)
+    sources = Sources(names.source, grid)
+    for index, groups in enumerate(dataset.PerFrameFunctionalGroupsSequence):
+        groups.DerivationImageSequence = sources.derivation(index, _DERIVATION)
+    refer_to_series(dataset, sources.frames)
     # dcmqi crashes without this sequence.
     anatomy = Dataset()
     anatomy.AnatomicRegionSequence = [highdicom.sr.CodedConcept("123037004", "SCT", "Body structure")]

@@ -61,6 +61,14 @@ def source_image(frame: Frame) -> Dataset:
     return item
 
 
+def refer_to_images(dataset: Dataset, items: list[Dataset], frames: Iterable[Frame]) -> None:
+    """Give a single image its Source Image Sequence, which must be absent rather than empty."""
+    dataset.pop("SourceImageSequence", None)
+    if items:
+        dataset.SourceImageSequence = items
+    refer_to_series(dataset, frames)
+
+
 def refer_to_series(dataset: Dataset, frames: Iterable[Frame]) -> None:
     """List the frames' instances under their series, which is where a viewer looks them up."""
     instances = {frame.header.text("SOPInstanceUID"): frame for frame in frames}

@@ -1,0 +1,45 @@
+"""The readouts of ROIs in one phase, among which may be some that could not be carried to it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.errors import DecompositionError
+from ..decomposition.exam import PlacedRoi
+from ..decomposition.measurement import Measurement
+from ..reading.regions import NOWHERE, Region
+from .figures import figures_of, figures_of_each, with_blood
+from .readout import Readout
+
+
+def regions_of(rois: Sequence[PlacedRoi]) -> list[Region]:
+    """An ROI that was not placed has an empty one."""
+    return [roi.region or Region(roi.name, NOWHERE, np.zeros((0, 0, 0), bool)) for roi in rois]
+
+
+def readouts_of(
+    rois: Sequence[PlacedRoi],
+    measurement: Measurement,
+    *,
+    phase: str,
+    reference: str | None,
+    maps: Sequence[str],
+    haematocrit: float | None,
+) -> list[Readout]:
+    """One for each ROI. `reference` names the one that iodine is divided by, which is the blood for the map "ecv"."""
+    if not rois:
+        return []
+    regions, names = regions_of(rois), [roi.name for roi in rois]
+    if reference and names.count(reference) != 1:
+        raise DecompositionError(
+            f"The reference must be one segment, and {names.count(reference)} are named {reference!r}."
+        )
+    parameters = {} if haematocrit is None else {"haematocrit": haematocrit}
+    if reference and parameters:
+        parameters = with_blood(parameters, figures_of(regions[names.index(reference)], measurement))
+    figures = figures_of_each(regions, measurement, maps, parameters)
+    divisor = figures[names.index(reference)] if reference else None
+    return [
+        Readout(one, divisor, phase, not_placed="" if roi.region else f"{roi.placement}: {roi.reason}")
+        for roi, one in zip(rois, figures, strict=True)
+    ]

@@ -1,0 +1,27 @@
+"""The two DICOM files that hold a phase's measurements."""
+
+from pathlib import Path
+
+from ..export.dicom.naming import SeriesNames
+from ..export.progress import Report
+from .reading import PhaseReading
+
+MEASUREMENTS_FILE, ROIS_FILE = "measurements.dcm", "rois.dcm"
+
+
+def measurement_files(reading: PhaseReading) -> list[str]:
+    """The names of the files that `write_measurements` writes of this reading, which has none without ROIs."""
+    has_masks = any(roi.is_placed for roi in reading.rois)
+    return [MEASUREMENTS_FILE, *([ROIS_FILE] if has_masks else [])] if reading.regions else []
+
+
+def write_measurements(
+    reading: PhaseReading, names: SeriesNames, measurements: Path, rois: Path | None = None, *, report: Report
+) -> None:
+    """The Structured Report and, if an ROI has a voxel, the Segmentation that it refers to."""
+    # highdicom takes a second to import.
+    from .structured_report import measurement_objects
+
+    for dataset, path in zip(measurement_objects(reading, names, report), (measurements, rois), strict=True):
+        if dataset and path:
+            dataset.save_as(path, enforce_file_format=True)
