@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Mask
 from ..core.filters import box_mean, erode, ramp, resized
 from ..core.grid import probe_indices
 from ..core.parallel import in_parallel
@@ -30,11 +30,16 @@ _SHARPENING = 0.8
 """Undoes the blur of shrinking a slice, which would thin out a skull."""
 _MINERAL_FROM_HU, _MINERAL_WIDTH_HU = 60.0, 30.0
 """Where the water equivalent turns a voxel's solute from iodine into HA. The two harden a beam nearly alike."""
-_FAINTEST_EDGE_MG_ML = 0.6
+_FAINTEST_EDGE_MG_ML, _FAINTEST_EDGE_HU = 0.6, 20.0
+_BODY_HU = -200
+_NOISE_MARGIN = 2.0
+"""A neighbourhood's variance counts as noise up to this many times the slice's usual one."""
 
 _EXPECTED_SHARE, _SHARE_SD, _LARGEST_SHARE = 0.7, 0.4, 1.3
 _PLAIN_TISSUE_HU = (-130, 70)
 """At 70 keV. Only there are streaks told from iodine."""
+_AROUND_MM = 75.0
+"""Streaks are told from the tissue this near them, since organs further apart differ by more than they do."""
 _PIXELS_PER_OBSERVATION = 6
 """Neighbouring pixels share their anatomy, and so count for less than one each."""
 
@@ -68,14 +73,11 @@ class Hardening:
 
     def _model(self, index: int) -> Floats:
         """For each channel, its error as a gain on the iodine equivalent and a rest, so that edges stay sharp."""
-        small = self._small(index)
-        small = np.stack([one + _SHARPENING * (one - box_mean(one, 3)) for one in small])
+        small = _for_projecting(self._small(index))
         errors = self._errors(small, index)
         # Projecting has blurred the errors about this much.
         solutes = 0.35 * small[0] + 0.65 * box_mean(small[0], 3)
-        mean = box_mean(solutes, 5)
-        variance = box_mean(solutes**2, 5) - mean**2 + _FAINTEST_EDGE_MG_ML**2
-        gains = [box_mean((box_mean(error * solutes, 5) - box_mean(error, 5) * mean) / variance, 3) for error in errors]
+        gains = [box_mean(_local_slope(error, solutes, _FAINTEST_EDGE_MG_ML), 3) for error in errors]
         return np.array([(gain, error - gain * solutes) for gain, error in zip(gains, errors, strict=True)], np.float32)
 
     def _errors(self, small: Floats, index: int) -> Floats:
@@ -116,7 +118,7 @@ class Hardening:
         share, precision = _EXPECTED_SHARE, 1 / _SHARE_SD**2
         for _ in range(5 * bool(len(seen))):
             residuals = seen - share * predicted
-            sd = max(1.48 * float(np.median(np.abs(residuals))), 0.02)
+            sd = max(_robust_sd(residuals), 0.02)
             # Enhancement and edges are outliers.
             weights = 1 / (sd**2 + residuals**2 / 4) / (_PIXELS_PER_OBSERVATION * np.sqrt(len(keys)))
             share = ((weights * predicted * seen).sum() + precision * _EXPECTED_SHARE) / (
@@ -125,18 +127,65 @@ class Hardening:
         return round(float(np.clip(share, 0, _LARGEST_SHARE)), 2)
 
     def _streaks_in_tissue(self, index: int) -> Floats:
-        """(predicted, seen), each less its median in fat and in other tissue."""
+        """(predicted, seen), each less its mean in the fat, or the other tissue, that lies around."""
         small = self._small(index)
         at_70_kev = box_mean(near_70_kev(small), 3)
         is_plain = (at_70_kev > _PLAIN_TISSUE_HU[0]) & (at_70_kev < _PLAIN_TISSUE_HU[1])
         is_fat = at_70_kev < tissues.FAT_AT_70_KEV_HU / 2
-        gain, rest = self._of_key(index)[0]
-        # A pixel's own noise and iodine are in both, so only what comes from elsewhere is compared.
-        both = np.stack([box_mean(rest + gain * tissues.FAT_MG_ML * is_fat, 3), box_mean(small[0], 3)])
-        parts = [both[:, erode(is_plain & kind, 3)] for kind in (is_fat, ~is_fat)]
-        return np.concatenate(
-            [part - np.median(part, axis=1, keepdims=True) if part.size else part for part in parts], axis=1
-        )
+        predicted = self._errors(_unenhanced_where_plain(_for_projecting(small), at_70_kev), index)[0]
+        both = box_mean(predicted, 3), box_mean(small[0], 3)
+        around_px = 2 * round(_AROUND_MM / self._pixel_mm / 2) + 1
+        kinds = [erode(is_plain & kind, 3) for kind in (is_fat, ~is_fat)]
+        return np.concatenate([[_above_mean(image, kind, around_px) for image in both] for kind in kinds], axis=1)
+
+
+def _above_mean(image: Floats, where: Mask, size: int) -> Floats:
+    """The values in a mask, less their mean over what each one's neighbourhood holds of the mask."""
+    return image[where] - box_mean(image * where, size)[where] / box_mean(where.astype(np.float32), size)[where]
+
+
+def _unenhanced_where_plain(equivalents: Floats, at_70_kev: Floats) -> Floats:
+    """With only fat's iodine equivalent in whatever is no denser than plain tissue, and the same 70 keV image.
+
+    Anything else there, noise above all, would enter the prediction and then be found again in what is seen.
+    """
+    lightest_hu, densest_hu = _PLAIN_TISSUE_HU
+    fat = ramp(at_70_kev, 0, tissues.FAT_AT_70_KEV_HU) * ramp(at_70_kev, AIR_HU, lightest_hu - AIR_HU)
+    return _less_iodine(equivalents, (equivalents[0] - tissues.FAT_MG_ML * fat) * (at_70_kev < densest_hu))
+
+
+def _for_projecting(small: Floats) -> Floats:
+    """Sharpened, and without the iodine equivalent's noise, whose dips would pass for mineral and its peaks for iodine.
+
+    The 70 keV image has little noise, and stays. What it does not explain of the iodine equivalent nearby is kept only
+    as far as that exceeds the slice's noise.
+    """
+    small = np.stack([one + _SHARPENING * (one - box_mean(one, 3)) for one in small])
+    at_70_kev = near_70_kev(small)
+    body = at_70_kev > _BODY_HU
+    if not body.any():
+        return small
+    above_mean = at_70_kev - box_mean(at_70_kev, 5)
+    unexplained = small[0] - box_mean(small[0], 5) - _local_slope(small[0], at_70_kev, _FAINTEST_EDGE_HU) * above_mean
+    noise_variance = _NOISE_MARGIN * _robust_sd(unexplained[body]) ** 2
+    noise = unexplained * (noise_variance / np.maximum(box_mean(unexplained**2, 3), noise_variance + 1e-9))
+    return _less_iodine(small, noise)
+
+
+def _less_iodine(equivalents: Floats, mg_ml: Floats) -> Floats:
+    """With the same 70 keV image."""
+    return np.stack([equivalents[0] - mg_ml, equivalents[1] + IODINE_HU_AT_70_KEV * mg_ml])
+
+
+def _local_slope(image: Floats, guide: Floats, faintest_edge: float) -> Floats:
+    """Of the one against the other, over 5 × 5 pixels. It falls to 0 where the guide has no edge."""
+    mean = box_mean(guide, 5)
+    variance = box_mean(guide**2, 5) - mean**2 + faintest_edge**2
+    return (box_mean(image * guide, 5) - box_mean(image, 5) * mean) / variance
+
+
+def _robust_sd(residuals: Floats) -> float:
+    return 1.48 * float(np.median(np.abs(residuals)))
 
 
 def _materials(equivalents: Floats, calibration: Calibration) -> Floats:
@@ -145,7 +194,9 @@ def _materials(equivalents: Floats, calibration: Calibration) -> Floats:
     ha_iodine, ha_water = calibration.ha_equivalent
     # Hardening itself lowers a bone's iodine equivalent and raises its water equivalent, but hardly their blend.
     ha = near_70_kev(equivalents) / (ha_water + IODINE_HU_AT_70_KEV * ha_iodine)
-    is_mineral = ramp(water_hu, _MINERAL_FROM_HU, _MINERAL_WIDTH_HU) * (ha_water * ha < 2 * water_hu)
+    # Noise raises the water equivalent just where it lowers the solutes. Mineral is bright in their blend as well.
+    is_dense = ramp(np.minimum(water_hu, near_70_kev(equivalents)), _MINERAL_FROM_HU, _MINERAL_WIDTH_HU)
+    is_mineral = is_dense * (ha_water * ha < 2 * water_hu)
     ha = np.where(water_hu < 0, np.minimum(solutes, 0) / ha_iodine, is_mineral * ha)
     iodine = np.where(water_hu < 0, np.maximum(solutes, 0), (1 - is_mineral) * solutes)
     water_hu = np.where(water_hu < 0, water_hu - ha_water * ha, (1 - is_mineral) * water_hu)
