@@ -6,7 +6,6 @@ clearly. A patient's vessels mostly do not, and then physics stands.
 """
 
 import dataclasses
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -23,9 +22,16 @@ _IODINE_MG_ML = (1.5, 50.0)
 _UNEVEN_HU, _UNEVEN_SHARE = 20.0, 0.1
 """A region is uniform where its 70 keV image varies by less than the sum of these, and its noise, over 10 mm."""
 _FEWEST_PIXELS = 6
-_LARGEST_ERROR_HU = 10.0
-_LEVEL_RATIO, _LEVEL_HU = 1.3, 25.0
-"""Regions this much alike count once, since they are likely to be one vessel or one rod."""
+_WINDOWS_PX = (5, 7, 9, 11)
+_QUIET_ENOUGH_MG_ML = 0.5
+"""Iodine is looked for in the smallest of those windows whose mean has no more noise than this."""
+_SURE_ERRORS = 4.0
+"""A region's iodine must be this many standard errors, or noise alone may have made the region."""
+_MOST_SHARED_NOISE = 2.0
+"""Where neighbours share their noise, a mean has up to this much more error than their spread suggests."""
+_LEVEL_SHARE, _LEVEL_HU, _LEVEL_ERRORS = 0.15, 15.0, 3.0
+"""Regions are likely to be one vessel or one rod, and count once, if their 70 keV values differ by less than this
+share, and their water equivalents by less than these HU and standard errors together."""
 
 _LEAN_SD = 0.06
 """How far real scanners lean, in HU per mg/mL, as a share of iodine's low slope."""
@@ -49,7 +55,7 @@ class _Solvent:
 _ANY_SCAN = _Solvent(0, 4, 4, 0.3), _Solvent(46, 10, 11, 0.55)
 _SOLUTIONS_ALONE = _Solvent(0, 4, 2.5, 0.84), _Solvent(46, 10, 11, 0.01)
 """Water and tissue, in any scan and in a phantom whose rods are all solutions, which must be a body of water."""
-_WATER_HU, _WATER_SHARE = 20.0, 0.5
+_WATER_HU, _WATER_SHARE, _WATER_WINDOW_PX = 20.0, 0.5, 5
 _BODY_HU = -200
 
 
@@ -64,7 +70,7 @@ class ScanCorrection:
 def corrected_by_scan(calibration: Calibration, slices: Iterable[tuple[Floats, Mask]]) -> ScanCorrection | None:
     """From some coarse slices' channels and skeletons. None if they do not show that the calibration is off."""
     slices = list(slices)
-    levels = _levels([region for channels, skeleton in slices for region in _uniform_regions(channels, skeleton)])
+    levels = _levels(np.concatenate([_uniform_regions(channels, skeleton) for channels, skeleton in slices]))
     if not len(levels):
         return None
     leans = _LEAN_STEPS * _LEAN_SD * calibration.iodine[0]
@@ -85,44 +91,69 @@ def corrected_by_scan(calibration: Calibration, slices: Iterable[tuple[Floats, M
 
 
 def _is_mostly_water(slices: list[Floats]) -> bool:
-    quiet = np.array([box_mean(near_70_kev(channels), 3) for channels in slices])
+    quiet = np.array([box_mean(near_70_kev(channels), _WATER_WINDOW_PX) for channels in slices])
     return bool(np.count_nonzero(np.abs(quiet) < _WATER_HU) > _WATER_SHARE * np.count_nonzero(quiet > _BODY_HU))
 
 
 def _uniform_regions(channels: Floats, skeleton: Mask) -> Floats:
-    """Each enhanced region's iodine equivalent, its water equivalent, and the standard error of that."""
-    iodine, water = channels
+    """A row for each enhanced region: its iodine and water equivalents, and then their standard errors."""
     quiet = box_mean(near_70_kev(channels), 3)
+    body = quiet > _BODY_HU
+    if not body.any():
+        return np.empty((0, 4))
     spread = local_maximum(quiet, 3) - local_minimum(quiet, 3)
-    from_noise = np.median(spread[quiet > _BODY_HU]) if (quiet > _BODY_HU).any() else 0
-    is_uniform = (spread < _UNEVEN_HU + from_noise + _UNEVEN_SHARE * quiet) & (box_mean(iodine, 5) > _IODINE_MG_ML[0])
-    labels, count = ndimage.label(is_uniform & (quiet > IODINE_HU_AT_70_KEV * _IODINE_MG_ML[0]) & ~dilate(skeleton, 5))
+    is_uniform = spread < _UNEVEN_HU + np.median(spread[body]) + _UNEVEN_SHARE * quiet
+    pixel_noise, shared = _noise(channels[0], body)
+    window = next((px for px in _WINDOWS_PX if shared * pixel_noise / px < _QUIET_ENOUGH_MG_ML), _WINDOWS_PX[-1])
+    is_enhanced = (box_mean(channels[0], window) > _IODINE_MG_ML[0]) & (quiet > IODINE_HU_AT_70_KEV * _IODINE_MG_ML[0])
+    labels, count = ndimage.label(is_uniform & is_enhanced & ~dilate(skeleton, 5))
     pixels, *sums = (
         np.bincount(labels.ravel(), one.ravel(), count + 1)[1:]
-        for one in (np.ones_like(water), iodine, water, water**2)
+        for one in (np.ones_like(quiet), *channels, *channels**2)
     )
-    iodine_mean, water_mean, water_square = np.divide(sums, pixels)
-    error = np.sqrt(np.maximum(water_square - water_mean**2, 0) / pixels)
-    kept = (
-        (pixels >= _FEWEST_PIXELS)
-        & (error < _LARGEST_ERROR_HU)
-        & (iodine_mean > _IODINE_MG_ML[0])
-        & (iodine_mean < _IODINE_MG_ML[1])
-    )
-    return np.column_stack([iodine_mean, water_mean, error])[kept]
+    means, squares = np.divide(sums, pixels).reshape(2, 2, count)
+    errors = shared * np.sqrt(np.maximum(squares - means**2, 0) / pixels)
+    least_iodine = np.maximum(_IODINE_MG_ML[0], _SURE_ERRORS * errors[0])
+    kept = (pixels >= _FEWEST_PIXELS) & (means[0] > least_iodine) & (means[0] < _IODINE_MG_ML[1])
+    return np.concatenate([means, errors]).T[kept]
 
 
-def _levels(regions: list[Floats]) -> Floats:
-    alike = defaultdict(list)
-    for region in regions:
-        alike[round(np.log(region[0]) / np.log(_LEVEL_RATIO)), round(region[1] / _LEVEL_HU)].append(region)
-    return np.array([np.median(group, axis=0) for group in alike.values()])
+def _noise(image: Floats, body: Mask) -> tuple[float, float]:
+    """A pixel's SD, and how much more noise a mean has than it would if the pixels were independent."""
+
+    def sd(values: Floats, lag: int) -> float:
+        # The median step between two independent values is about one SD.
+        steps = np.abs(values[:, lag:] - values[:, :-lag])[body[:, lag:] & body[:, :-lag]]
+        return float(np.median(steps)) if steps.size else 0.0
+
+    window = _WINDOWS_PX[0]
+    of_pixel, of_mean = sd(image, 2), sd(box_mean(image, window), window + 1)
+    return of_pixel, min(window * of_mean / of_pixel, _MOST_SHARED_NOISE) if of_pixel else 1.0
+
+
+def _levels(regions: Floats) -> Floats:
+    """Pool the regions that are alike, each weighed by its precision. One that was given twice counts once."""
+    regions = np.unique(regions, axis=0)
+    regions = regions[np.argsort(regions[:, 3], kind="stable")]
+    levels = []
+    while len(regions):
+        at_70_kev, water_hu, error_hu = near_70_kev(regions.T[:2]), regions[:, 1], regions[:, 3]
+        alike = (np.abs(at_70_kev - at_70_kev[0]) <= _LEVEL_SHARE * abs(at_70_kev[0])) & (
+            np.abs(water_hu - water_hu[0]) < _LEVEL_HU + _LEVEL_ERRORS * np.hypot(error_hu, error_hu[0])
+        )
+        weights = 1 / (1 + error_hu[alike] ** 2)
+        shares = weights / weights.sum()
+        levels.append([*shares @ regions[alike, :2], *np.sqrt(shares**2 @ regions[alike, 2:] ** 2)])
+        regions = regions[~alike]
+    return np.array(levels)
 
 
 def _log_likelihood(levels: Floats, leans: Floats, water: _Solvent, tissue: _Solvent) -> Floats:
     """By lean, by what this scan's own water reads, and by what its tissue does."""
-    iodine, water_hu, error = levels.T
+    iodine, water_hu, iodine_error, water_error = levels.T
     solvent_hu = (water_hu - leans[:, None] * iodine)[:, None]
+    # Noise moves the two channels in opposite directions.
+    error = (water_error + leans[:, None] * iodine_error)[:, None]
     steps = np.linspace(-2.5, 2.5, 11)
 
     def density(solvent: _Solvent) -> Floats:

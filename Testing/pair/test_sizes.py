@@ -6,10 +6,13 @@ import SimpleITK as sitk
 
 from MaterialDecompositionLib import Calibration, decompose
 from MaterialDecompositionLib.core.grid import voxels
+from MaterialDecompositionLib.decomposition.job import Job
+from MaterialDecompositionLib.pair.hardening import Hardening
 from MaterialDecompositionLib.pair.scan_ratio import corrected_by_scan
 from MaterialDecompositionLib.research.evaluation.trial import Trial
 from MaterialDecompositionLib.simulation.phantom import mixture
 from MaterialDecompositionLib.simulation.phantoms import WATER, rods_phantom
+from MaterialDecompositionLib.simulation.scanner import Scanner, as_image
 from Testing.support.painted import as_volume, disc
 
 TUBES, KEV = ("90kV", "Sn150kV"), ("70keV", "150keV")
@@ -58,9 +61,34 @@ def test_hardening_is_removed_only_as_far_as_the_scan_shows_it():
         )
 
 
-def scan_of(regions, *, background_hu, lean=0.0):
-    """Coarse channels with a disc for each (iodine, water equivalent)."""
-    channels = np.random.default_rng(0).normal(0, 1, (2, 150, 150)) * [[[0.15]], [[4]]] + [[[0]], [[background_hu]]]
+@pytest.fixture(scope="module")
+def quiet_and_noisy():
+    """Hardened rods as calibrated pairs, without noise and with 150 HU of it in the low image, and the densest rod."""
+    phantom = rods_phantom([(f"iodine {amount}", mixture(WATER, iodine=amount)) for amount in (5, 30, 10, 25, 20)])
+    quiet = np.array(Scanner(TUBES, size=256, views=256).scan(phantom, 360, doses_mgy=[None])).repeat(4, axis=1)
+    noisy = quiet + np.random.default_rng(0).normal(0, np.reshape([150, 90], (2, 1, 1, 1)), quiet.shape)
+    jobs = (
+        Job(*(as_image(np.float32(hu), 360) for hu in one), method="ls-md", energies=TUBES) for one in (quiet, noisy)
+    )
+    return *(job.scan.pair for job in jobs), phantom.region("iodine 30", 256)
+
+
+def test_noise_is_not_taken_for_something_that_hardens_the_beam(quiet_and_noisy):
+    quiet, noisy, rod = quiet_and_noisy
+    channels = quiet.read(0).equivalents
+    readings = [Hardening(pair, 1).removed_from(channels, 0)[0, rod].mean() for pair in (quiet, noisy)]
+    assert readings[1] == pytest.approx(readings[0], abs=0.1)
+
+
+def test_noise_does_not_pass_for_a_scanner_that_removed_the_hardening(quiet_and_noisy):
+    assert Hardening(quiet_and_noisy[1]).share > 0.65
+
+
+def scan_of(regions, *, background_hu, lean=0.0, noise_mg_ml=0.0, seed=0):
+    """Coarse channels with a disc for each (iodine, water equivalent). `noise_mg_ml` cancels at 70 keV."""
+    rng = np.random.default_rng(seed)
+    channels = rng.normal(0, 1, (2, 150, 150)) * [[[0.15]], [[4]]] + [[[0]], [[background_hu]]]
+    channels += rng.normal(0, noise_mg_ml, (150, 150)) * [[[1]], [[-26]]]
     for number, (iodine, water_hu) in enumerate(regions):
         inside = disc((25 + 33 * (number % 4), 25 + 33 * (number // 4)), 8, (150, 150))
         channels[:, inside] += [[iodine], [water_hu + lean * iodine - background_hu]]
@@ -78,6 +106,33 @@ def test_rods_show_a_scanners_own_ratio(lean):
     iodine_hu = np.add(PHYSICS.iodine, lean)
     assert corrected.iodine_ratio == pytest.approx(iodine_hu[0] / iodine_hu[1], rel=0.03)
     assert corrected.iodine[0] == PHYSICS.iodine[0]
+
+
+def slices_of(regions, **options):
+    return [one for seed in range(8) for one in scan_of(regions, seed=seed, **options)]
+
+
+def test_slices_too_noisy_to_show_the_ratio_alone_show_it_together():
+    slices = slices_of(RODS, background_hu=0, lean=-1.5, noise_mg_ml=6)
+    iodine_hu = np.add(PHYSICS.iodine, -1.5)
+    ratio = corrected_by_scan(PHYSICS, slices).calibration.iodine_ratio
+    assert ratio == pytest.approx(iodine_hu[0] / iodine_hu[1], rel=0.1)
+    assert corrected_by_scan(PHYSICS, slices[:1] * 8) is None
+
+
+def test_a_rod_counts_once_on_however_many_slices_it_lies():
+    slices = slices_of(RODS[2:], background_hu=0, lean=-1.5, noise_mg_ml=2)
+    assert corrected_by_scan(PHYSICS, slices).record["iodine_levels"] == len(RODS[2:])
+
+
+@pytest.mark.parametrize("noise_mg_ml", [1, 3, 6, 10])
+@pytest.mark.parametrize(
+    ("regions", "background_hu"),
+    [([], 45), (RODS, 0), ([*ORGANS, (9, 25), (12, 25), (16, 25)], 40), ([(2, 14), (3, -30), (6, 48), (12, 50)], -45)],
+    ids=["unenhanced", "rods", "anaemia", "fatty liver and mass"],
+)
+def test_noise_is_no_evidence_of_a_wrong_ratio(regions, background_hu, noise_mg_ml):
+    assert corrected_by_scan(PHYSICS, slices_of(regions, background_hu=background_hu, noise_mg_ml=noise_mg_ml)) is None
 
 
 @pytest.mark.parametrize("energies", [KEV, ("40keV", "140keV"), TUBES])
