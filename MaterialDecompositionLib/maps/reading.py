@@ -35,6 +35,8 @@ _ENHANCING_TISSUE_HU = 55.0
 _RATIO_LEEWAY = 0.04
 """A calibration's ratio may be off by this share of the low slope, which moves the water equivalent with the iodine."""
 _LEEWAY_FROM_MG_ML = 2.0
+_TOO_ENHANCED_FOR_FAT_MG_ML = (9.0, -4.0)
+"""Fat takes up little iodine. What holds this much and reads lighter than water is a solution under a leaning ratio."""
 _SURELY_MINERAL_MG_ML = 4.0
 _BLUR_REACH_PX = 5
 _BLUR_PER_STEP = 1.3
@@ -130,9 +132,9 @@ class Reading:
     @cached_property
     def solutes(self) -> Floats:
         """The iodine equivalent above that of unenhanced tissue."""
-        baseline = tissues.baseline(
-            self.channels[1], fat_allowed=~has(self.flags, Flag.NEAR_GAS), leeway_hu=self._leeway_hu
-        )
+        fat_allowed = ramp(self.channels[0], *_TOO_ENHANCED_FOR_FAT_MG_ML)
+        fat_allowed *= ~has(self.flags, Flag.NEAR_GAS)
+        baseline = tissues.baseline(self.channels[1], fat_allowed=fat_allowed, leeway_hu=self._leeway_hu)
         return np.maximum(self.channels[0] - baseline, 0)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.arrays import Floats, Mask
+from ..core.arrays import Floats
 from ..core.filters import ramp
 from .materials import IODINE_HU_AT_70_KEV
 
@@ -26,11 +26,11 @@ GAS_RAMP_HU = (-90.0, -40.0)
 _DENSITY_PER_HU_OF_TISSUE = 1.22
 
 
-def baseline(water_hu: Floats, *, fat_allowed: Mask | bool = True, leeway_hu: Floats | float = 0.0) -> Floats:
+def baseline(water_hu: Floats, *, fat_allowed: Floats | float = 1.0, leeway_hu: Floats | float = 0.0) -> Floats:
     """The iodine equivalent of unenhanced tissue of this water equivalent, from fat through water to clotted blood.
 
-    Tissue with a little gas is as light as fat, but has the baseline of water: `fat_allowed` is False where that is
-    likely. `leeway_hu` is how much lighter than water something may read before it counts as fat.
+    Tissue with a little gas is as light as fat, but has the baseline of water: `fat_allowed` falls from 1 to 0 where
+    fat is unlikely. `leeway_hu` is how much lighter than water something may read before it counts as fat.
     """
     fat = ramp(water_hu, _FAT_FROM_HU - leeway_hu, _ALL_FAT_HU - _FAT_FROM_HU)
     fat -= ramp(water_hu, *GAS_RAMP_HU)

@@ -36,9 +36,18 @@ def test_iodine_in_any_tissue_is_read_and_none_is_mineral(energies, tissue, iodi
 
 
 @every_pair
-@pytest.mark.parametrize("iodine", [0, 1, 3])
+@pytest.mark.parametrize("iodine", [0, 1, 3, 5])
 def test_iodine_in_fat_is_read_above_fats_own_baseline(energies, iodine):
     assert read(mixture(FAT, iodine=iodine), energies).iodine.item() == pytest.approx(iodine, abs=0.2)
+
+
+@every_pair
+@pytest.mark.parametrize("iodine", [10, 20])
+def test_a_dense_solution_is_not_taken_for_fat_when_the_scanners_ratio_leans(energies, iodine):
+    calibration = Calibration.for_energies(*energies)
+    channels = np.float32([[[iodine]], [[-0.09 * calibration.iodine[0] * iodine]]])
+    reading = Reading(channels, np.zeros((1, 1), bool), np.zeros((1, 1), np.uint8), calibration)
+    assert reading.iodine.item() == pytest.approx(iodine)
 
 
 @every_pair
