@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from ..core.arrays import Floats, Mask
+from ..core.arrays import Floats
 from ..core.filters import box_mean, erode, ramp, resized
 from ..core.grid import probe_indices
 from ..core.parallel import in_parallel
@@ -31,6 +31,8 @@ _SHARPENING = 0.8
 _MINERAL_FROM_HU, _MINERAL_WIDTH_HU = 60.0, 30.0
 """Where the water equivalent turns a voxel's solute from iodine into HA. The two harden a beam nearly alike."""
 _FAINTEST_EDGE_MG_ML, _FAINTEST_EDGE_HU = 0.6, 20.0
+_LEAST_SHOWN = 0.5
+"""Of a voxel's iodine, behind whatever hardens the beam. The model does not hold beyond that, as beside metal."""
 _BODY_HU = -200
 _NOISE_MARGIN = 2.0
 """A neighbourhood's variance counts as noise up to this many times the slice's usual one."""
@@ -38,8 +40,6 @@ _NOISE_MARGIN = 2.0
 _EXPECTED_SHARE, _SHARE_SD, _LARGEST_SHARE = 0.7, 0.4, 1.3
 _PLAIN_TISSUE_HU = (-130, 70)
 """At 70 keV. Only there are streaks told from iodine."""
-_AROUND_MM = 75.0
-"""Streaks are told from the tissue this near them, since organs further apart differ by more than they do."""
 _PIXELS_PER_OBSERVATION = 6
 """Neighbouring pixels share their anatomy, and so count for less than one each."""
 
@@ -63,8 +63,8 @@ class Hardening:
         if not self.share:
             return equivalents
         corrected = np.empty_like(equivalents)
-        for channel, parts in enumerate(self._pair.between_keys(index, self._of_key)):
-            gain, rest = (resized(self.share * part, equivalents.shape[1:]) for part in parts)
+        for channel, parts in enumerate(_on_scanned(self.share * self._pair.between_keys(index, self._of_key))):
+            gain, rest = (resized(part, equivalents.shape[1:]) for part in parts)
             np.subtract(equivalents[channel], gain * equivalents[0] + rest, out=corrected[channel])
         return corrected
 
@@ -127,31 +127,34 @@ class Hardening:
         return round(float(np.clip(share, 0, _LARGEST_SHARE)), 2)
 
     def _streaks_in_tissue(self, index: int) -> Floats:
-        """(predicted, seen), each less its mean in the fat, or the other tissue, that lies around."""
+        """(predicted, seen), each less its median in fat and in other tissue."""
         small = self._small(index)
         at_70_kev = box_mean(near_70_kev(small), 3)
         is_plain = (at_70_kev > _PLAIN_TISSUE_HU[0]) & (at_70_kev < _PLAIN_TISSUE_HU[1])
         is_fat = at_70_kev < tissues.FAT_AT_70_KEV_HU / 2
         predicted = self._errors(_unenhanced_where_plain(_for_projecting(small), at_70_kev), index)[0]
-        both = box_mean(predicted, 3), box_mean(small[0], 3)
-        around_px = 2 * round(_AROUND_MM / self._pixel_mm / 2) + 1
-        kinds = [erode(is_plain & kind, 3) for kind in (is_fat, ~is_fat)]
-        return np.concatenate([[_above_mean(image, kind, around_px) for image in both] for kind in kinds], axis=1)
+        both = np.stack([box_mean(predicted, 3), box_mean(small[0], 3)])
+        parts = [both[:, erode(is_plain & kind, 3)] for kind in (is_fat, ~is_fat)]
+        return np.concatenate(
+            [part - np.median(part, axis=1, keepdims=True) if part.size else part for part in parts], axis=1
+        )
 
 
-def _above_mean(image: Floats, where: Mask, size: int) -> Floats:
-    """The values in a mask, less their mean over what each one's neighbourhood holds of the mask."""
-    return image[where] - box_mean(image * where, size)[where] / box_mean(where.astype(np.float32), size)[where]
+def _on_scanned(model: Floats) -> Floats:
+    """Each channel's gain and rest on the iodine equivalent as it was scanned, from those on the true one."""
+    own_gain, own_rest = model[0]
+    gains = model[:, 0] / np.maximum(1 + own_gain, _LEAST_SHOWN)
+    return np.stack([gains, model[:, 1] - gains * own_rest], axis=1)
 
 
 def _unenhanced_where_plain(equivalents: Floats, at_70_kev: Floats) -> Floats:
-    """With only fat's iodine equivalent in whatever is no denser than plain tissue, and the same 70 keV image.
+    """With only fat's iodine equivalent away from whatever is denser than plain tissue, and the same 70 keV image.
 
     Anything else there, noise above all, would enter the prediction and then be found again in what is seen.
     """
     lightest_hu, densest_hu = _PLAIN_TISSUE_HU
     fat = ramp(at_70_kev, 0, tissues.FAT_AT_70_KEV_HU) * ramp(at_70_kev, AIR_HU, lightest_hu - AIR_HU)
-    return _less_iodine(equivalents, (equivalents[0] - tissues.FAT_MG_ML * fat) * (at_70_kev < densest_hu))
+    return _less_iodine(equivalents, (equivalents[0] - tissues.FAT_MG_ML * fat) * erode(at_70_kev < densest_hu, 3))
 
 
 def _for_projecting(small: Floats) -> Floats:

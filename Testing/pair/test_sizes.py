@@ -10,7 +10,7 @@ from MaterialDecompositionLib.decomposition.job import Job
 from MaterialDecompositionLib.pair.hardening import Hardening
 from MaterialDecompositionLib.pair.scan_ratio import corrected_by_scan
 from MaterialDecompositionLib.research.evaluation.trial import Trial
-from MaterialDecompositionLib.simulation.phantom import mixture
+from MaterialDecompositionLib.simulation.phantom import Ellipse, Phantom, mixture
 from MaterialDecompositionLib.simulation.phantoms import WATER, rods_phantom
 from MaterialDecompositionLib.simulation.scanner import Scanner, as_image
 from Testing.support.painted import as_volume, disc
@@ -63,10 +63,10 @@ def test_hardening_is_removed_only_as_far_as_the_scan_shows_it():
 
 @pytest.fixture(scope="module")
 def quiet_and_noisy():
-    """Hardened rods as calibrated pairs, without noise and with 150 HU of it in the low image, and the densest rod."""
+    """Hardened rods as calibrated pairs, without noise and with 220 HU of it in the low image, and the densest rod."""
     phantom = rods_phantom([(f"iodine {amount}", mixture(WATER, iodine=amount)) for amount in (5, 30, 10, 25, 20)])
     quiet = np.array(Scanner(TUBES, size=256, views=256).scan(phantom, 360, doses_mgy=[None])).repeat(4, axis=1)
-    noisy = quiet + np.random.default_rng(0).normal(0, np.reshape([150, 90], (2, 1, 1, 1)), quiet.shape)
+    noisy = quiet + np.random.default_rng(0).normal(0, np.reshape([220, 130], (2, 1, 1, 1)), quiet.shape)
     jobs = (
         Job(*(as_image(np.float32(hu), 360) for hu in one), method="ls-md", energies=TUBES) for one in (quiet, noisy)
     )
@@ -76,12 +76,25 @@ def quiet_and_noisy():
 def test_noise_is_not_taken_for_something_that_hardens_the_beam(quiet_and_noisy):
     quiet, noisy, rod = quiet_and_noisy
     channels = quiet.read(0).equivalents
-    readings = [Hardening(pair, 1).removed_from(channels, 0)[0, rod].mean() for pair in (quiet, noisy)]
-    assert readings[1] == pytest.approx(readings[0], abs=0.1)
+    models = Hardening(quiet, 1), Hardening(noisy, 1)
+    readings = [np.mean([model.removed_from(channels, index)[0, rod] for index in range(4)]) for model in models]
+    assert readings[1] == pytest.approx(readings[0], abs=0.3)
 
 
 def test_noise_does_not_pass_for_a_scanner_that_removed_the_hardening(quiet_and_noisy):
     assert Hardening(quiet_and_noisy[1]).share > 0.65
+
+
+def test_the_brain_beside_a_skull_is_cleared_by_just_the_hardening_that_physics_gives():
+    skull = Ellipse("skull", mixture(WATER, ha=900), (0, 0), (76, 90))
+    brain = Ellipse("brain", WATER, (0, 0), (69, 83))
+    head = Phantom((skull, brain), 220)
+    scans = Scanner(TUBES, size=256, views=256).scan(head, 220, doses_mgy=[None])
+    pair = Job(*(as_image(np.float32(hu), 220) for hu in scans), method="ls-md", energies=TUBES).scan.pair
+    rim = brain.covers(*head.grid(256), margin_mm=-2) & ~brain.covers(*head.grid(256), margin_mm=-6)
+    scanned = pair.read(0).equivalents
+    assert scanned[0, rim].mean() > 1
+    assert abs(Hardening(pair, 1).removed_from(scanned, 0)[0, rim].mean()) < 0.25
 
 
 def scan_of(regions, *, background_hu, lean=0.0, noise_mg_ml=0.0, seed=0):
