@@ -107,8 +107,10 @@ class Hardening:
         filtered = fft.irfft(fft.rfft(physics.equivalents(errors_hu), 2 * length) * ramp_filter(2 * length))[
             ..., :length
         ]
-        errors = rays @ np.ascontiguousarray(filtered.reshape(2, -1).T, np.float32) * (np.pi / _VIEWS / self._pixel_mm)
-        return errors.T.reshape(2, self._grid_px, self._grid_px)[:, :rows, :columns]
+        # SciPy takes a quarter of the time for two vectors that it takes for a matrix of two columns.
+        errors = np.stack([rays @ one.ravel().astype(np.float32) for one in filtered])
+        errors *= np.pi / _VIEWS / self._pixel_mm
+        return errors.reshape(2, self._grid_px, self._grid_px)[:, :rows, :columns]
 
     def _measured_share(self) -> float:
         """Regress plain tissue's iodine equivalent on the streaks that are predicted there."""
