@@ -34,9 +34,8 @@ def test_each_method_is_at_least_as_good_as_in_the_paper(scans, scanner, dose_mg
     assert trial.noise_removed(method, NOISE_INSERTS) >= least_removed
 
 
-def test_context_net_meets_its_targets_but_the_one_that_the_manual_marks(scans):
+def test_context_net_meets_its_targets(scans):
     missed = {one.name: max(one.values) for one in targets(scans, "context-net") if not one.is_met}
-    assert missed.pop("Iodine MAE, rods of a Canon Aquilion ONE", 0) < 0.8
     assert missed == {}
 
 
