@@ -4,8 +4,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from MaterialDecompositionLib.cli.main import main
+from Testing.harness import translation
 from Testing.support.paths import DATA
 
+translation.install()
 settings.register_profile(
     "seeded", derandomize=True, database=None, max_examples=15, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -42,11 +44,15 @@ def a_slicer_module(monkeypatch):
     """Qt and VTK print a callback's exception and go on; here it fails the test."""
     import slicer
 
-    from Testing.harness.application import start
+    from Testing.harness.application import ModuleWindow, Questions, start
+    from Testing.harness.dicom import DicomDatabase
 
     module, swallowed = start(), []
     monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: swallowed.append(error))
+    slicer.dicomDatabase, Questions.asked, Questions.answer = DicomDatabase(), [], True
     yield module
+    if ModuleWindow.current:
+        ModuleWindow.current.quit()
     slicer.mrmlScene.Clear()
     if swallowed:
         raise swallowed[0]
@@ -61,6 +67,4 @@ def a_logic(a_slicer_module):
 def a_user(a_slicer_module):
     from Testing.harness.user import User
 
-    user = User(a_slicer_module)
-    yield user
-    user.close()
+    return User()

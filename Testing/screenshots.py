@@ -5,44 +5,48 @@ from PIL import Image, ImageQt
 
 from Testing.harness.application import start
 from Testing.harness.user import User
-from Testing.harness.views import VIEW_PX
 from Testing.support.paths import CHECKOUT
 
-VIEWS = ("Red", "Yellow", "Green", "Slice4")
+GAP_PX = 3
+
+
+def screenshot(user):
+    user.wait()
+    panel = ImageQt.fromqpixmap(user.window.grab()).convert("RGB")
+    views = [user.view(name).picture() for name in slicer.app.layoutManager().sliceViewNames()]
+    across, (width, height) = len(views) // 2, views[0].size
+    sheet = Image.new("RGB", (panel.width + (width + GAP_PX) * across, max(panel.height, 2 * height)), "#efefef")
+    sheet.paste(panel)
+    for place, view in enumerate(views):
+        sheet.paste(view, (panel.width + place % across * (width + GAP_PX), place // across * (height + GAP_PX)))
+    return sheet
 
 
 def shoot(user, name):
-    user.wait()
-    panel = ImageQt.fromqpixmap(user.window.grab()).convert("RGB")
-    sheet = Image.new("RGB", (panel.width + (VIEW_PX + 4) * 2, panel.height), "#efefef")
-    sheet.paste(panel)
-    for place, view in enumerate(VIEWS):
-        sheet.paste(
-            user.view(view).picture(), (panel.width + place % 2 * (VIEW_PX + 4), 16 + place // 2 * (VIEW_PX + 4))
-        )
-    (CHECKOUT / "docs" / "images").mkdir(exist_ok=True)
-    sheet.save(CHECKOUT / "docs" / "images" / f"{name}.png", optimize=True)
+    screenshot(user).save(CHECKOUT / "docs" / "images" / f"{name}.png", optimize=True)
+
+
+def a_watching_user():
+    """A view draws only those colour scales that were added after its first picture."""
+    manager = slicer.app.layoutManager()
+    for layout in (slicer.vtkMRMLLayoutNode.SlicerLayoutFourByTwoSliceView, manager.layout):
+        manager.setLayout(layout)
+        for name in manager.sliceViewNames():
+            manager.sliceWidget(name).picture()
+    return User()
 
 
 def main():
-    user = User(start())
-    user.window.resize(500, 940)
-    for view in VIEWS:
-        user.view(view).picture()
+    start()
+    user = a_watching_user()
     user.click("sampleButton")
     user.click("decomposeButton")
-    for ras in ((-12, -10, 0), (76, 26, 0), (92, 8, 0), (0, -52, 0)):
+    user.draw("aortaButton", (-12, -14, 0))
+    for row, (name, ras) in enumerate({"Cyst": (83, -40, 0), "Mass": (-87, -34, 0)}.items(), 1):
         user.draw("circleButton", ras)
-    segments = user.panel.settings.segmentation.GetSegmentation()
-    for number, name in enumerate(("aorta", "liver", "lesion", "vertebra")):
-        segments.GetNthSegment(number).SetName(name)
-    user.wait()
-    user.choose("referenceBox", "aorta")
+        user.click_cell(row, 0, rename_to=name)
     shoot(user, "measure")
-    user.choose("methodBox", "TV-MD")
-    user.click("decomposeButton")
-    user.click("compareCheckBox")
-    user.choose("fourthViewBox", "Virtual non-contrast")
+    user.choose("compareBox", "Arterial")
     shoot(user, "compare")
     user.close()
     slicer.mrmlScene.Clear()

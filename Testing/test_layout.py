@@ -13,11 +13,12 @@ LIBRARY = CHECKOUT / "MaterialDecompositionLib"
 ORDER = [
     *("core", "physics", "simulation", "reading", "export", "motion", "pair", "networks", "methods", "maps"),
     *("decomposition", "measuring", "reporting", "referral", "phantom", "batching", "research"),
-    *("scene", "panel", "cli"),
+    *("scene", "panel", "selftest", "cli"),
 ]
 IN_SLICER = {"numpy", "scipy", "pydicom", "SimpleITK", "PIL", "highdicom"}
 ALSO_ALLOWED = {
-    "scene": {"slicer", "vtk", "SegmentStatistics"},
+    "scene": {"slicer", "vtk", "DICOMLib"},
+    "selftest": {"slicer", "DICOMLib", "SegmentStatistics"},
     "panel": {"slicer", "qt", "PyTorchUtils"},
     **{folder: {"torch"} for folder in ("networks", "methods", "research")},
 }

@@ -45,7 +45,7 @@ from Testing.harness.user import User
 sys.path[:] = [path for path in sys.path if path not in ("", {str(CHECKOUT)!r})]
 module = start({str(installed)!r})
 assert "MaterialDecompositionLib" not in sys.modules
-user = User(module)
+user = User()
 user.click("sampleButton")
 user.choose("methodBox", "TV-MD")
 user.click("decomposeButton")

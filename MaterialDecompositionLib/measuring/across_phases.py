@@ -9,8 +9,8 @@ from ..core.quantities import IODINE
 from ..decomposition.exam import Exam, PlacedRoi, Rois
 from ..decomposition.job import decompose
 from ..decomposition.result import Maps
-from .figures import NORMALISED, Row, column, figures_of, figures_of_each, with_blood
-from .readout import Readout
+from .figures import NORMALISED, Row, column, with_blood
+from .placed import readouts_of
 
 PHASE, PLACEMENT = "Phase", "Placement"
 
@@ -52,27 +52,22 @@ def rows_of(
 ) -> tuple[list[Row], dict[str, Any]]:
     """The ROIs' rows in one phase, and the parameters that its maps are computed with."""
     parameters = {} if haematocrit is None else {"haematocrit": haematocrit}
-    if not rois:
-        return [], parameters
-    measurement, divisor = result.with_standard_maps(), None
-    if reference:
-        named = [roi for roi in rois if roi.name == reference]
-        if len(named) != 1:
-            raise DecompositionError(f"{len(named)} segments are named {reference!r}, and the reference must be one.")
-        divisor = figures_of(named[0].region, measurement) if named[0].region else None
-    parameters = with_blood(parameters, divisor)
-    figures = iter(figures_of_each([roi.region for roi in rois if roi.region], measurement, maps, parameters))
+    readouts = (
+        readouts_of(
+            rois, result.with_standard_maps(), phase="", reference=reference, maps=maps, haematocrit=haematocrit
+        )
+        if rois
+        else []
+    )
+    lacks_reference = any(roi.name == reference and roi.region is None for roi in rois)
     rows: list[Row] = []
-    for roi in rois:
-        row: Row = {"Segment": roi.name, PLACEMENT: roi.placement, "Method": measurement.method.name}
-        if roi.region is None:
-            row["Warning"] = f"{roi.placement}: {roi.reason}"
-        else:
-            row |= Readout(next(figures), divisor).row()
-            if reference and divisor is None:
-                row |= {NORMALISED: None, "Warning": "; ".join(filter(None, (str(row["Warning"]), _NO_REFERENCE)))}
+    for roi, readout in zip(rois, readouts, strict=True):
+        row: Row = {"Segment": roi.name, PLACEMENT: roi.placement, "Method": readout.figures.method}
+        row |= {"Warning": readout.warning} if readout.not_placed else readout.row()
+        if lacks_reference and not readout.not_placed:
+            row["Warning"] = "; ".join(filter(None, (readout.warning, _NO_REFERENCE)))
         rows.append(row)
-    return rows, parameters
+    return rows, with_blood(parameters, readouts[0].reference if readouts else None)
 
 
 def by_segment(rows: Sequence[Row]) -> list[Row]:

@@ -76,8 +76,7 @@ class Readout:
             return Cell(why_blank="two readings of the reference's iodine are possible")
         if self.below_limit is not None:
             return Cell(why_blank="its iodine is below the detection limit")
-        ratio = normalised(self.figures, self.reference)
-        if ratio is None or Readout(self.reference).below_limit is not None:
+        if (ratio := self._ratio) is None:
             return Cell(why_blank="the reference shows too little iodine to divide by")
         return Cell(_rounded(100 * ratio, 0))
 
@@ -112,7 +111,15 @@ class Readout:
     def row(self) -> Row:
         """All its figures unrounded, by column heading."""
         row = self.figures.row() | {"Warning": self.warning}
-        return row | {NORMALISED: normalised(self.figures, self.reference)} if self.reference else row
+        return row | {NORMALISED: self._ratio} if self.reference else row
+
+    @property
+    def _ratio(self) -> float | None:
+        """None where the reference's own reading is in doubt, which this ROI's warning would not tell."""
+        reference = self.reference
+        if reference is None or reference.other_iodine is not None or Readout(reference).below_limit is not None:
+            return None
+        return normalised(self.figures, reference)
 
 
 def _rounded(value: float, decimals: int) -> str:

@@ -16,19 +16,19 @@ class BoneSection(Section):
         ui = self.ui
         ui.boneSelector.setMRMLScene(slicer.mrmlScene)
         self.on(ui.boneSelector, "nodeActivated(vtkMRMLNode*)", self._on_segmentation)
-        self.on(ui.showBoneCheckBox, "toggled(bool)", self._on_show)
+        self.on(ui.showBoneButton, "toggled(bool)", lambda shown: setattr(self.settings, "hides_bone", not shown))
         self.on(ui.editBoneButton, "toggled(bool)", self._on_edit)
 
     def refresh(self) -> None:
         ui, settings, result = self.ui, self.settings, self.settings.current_result
         bone = result.bone if result else None
         if bone is None or ui.editorSection.collapsed:
-            settings.editing_bone = ""
+            settings.editing_bone = False
         ui.boneSelector.enabled = result is not None and BONE in result.stored
         ui.boneSelector.setCurrentNode(bone)
-        ui.showBoneCheckBox.enabled = ui.editBoneButton.enabled = bone is not None
-        ui.showBoneCheckBox.checked = bool(bone and bone.GetDisplayVisibility())
-        ui.editBoneButton.checked = bool(settings.editing_bone)
+        ui.showBoneButton.enabled = ui.editBoneButton.enabled = bone is not None
+        ui.showBoneButton.checked = bone is not None and not settings.hides_bone
+        ui.editBoneButton.checked = settings.editing_bone
         for one in Result.all():
             follow(one)
 
@@ -37,13 +37,8 @@ class BoneSection(Section):
         if result and segmentation:
             use_segmentation(result, segmentation)
 
-    def _on_show(self, shown: bool) -> None:
-        result = self.settings.current_result
-        if result and result.bone:
-            result.bone.SetDisplayVisibility(shown)
-
     def _on_edit(self, editing: bool) -> None:
-        self.settings.editing_bone = "yes" if editing else ""
+        self.settings.editing_bone = editing
         self.ui.editorSection.collapsed = not editing
         if editing:
-            self._on_show(True)
+            self.settings.hides_bone = False

@@ -1,162 +1,163 @@
-"""Choosing the volumes, the method and the calibration, and Decompose."""
+"""The method, Decompose, and the phase that is compared."""
 
-import json
-from pathlib import Path
+from typing import Any
 
-import qt
-import slicer
+from slicer.i18n import tr as _
 
 from ..core.errors import DecompositionError, UnknownEnergiesError
-from ..methods.loading import method_of
+from ..maps.table import MAPS, Request, request
 from ..methods.table import METHODS, has_torch
 from ..networks.stored import Weights
 from ..pair.calibrating import check_choice
 from ..pair.energies import allowed_energies
-from ..physics.calibration import Calibration
 from ..reading.dicom.acquisition import require_one_acquisition
+from ..scene.catalogue import Offer
+from ..scene.choosing import titles
 from ..scene.decomposing import decomposing
-from ..scene.inputs import LoadedVolume, propose
+from ..scene.inputs import LoadedVolume
+from ..scene.phase import Phase
 from ..scene.result import Result
-from ..scene.sample import adding_sample
 from ..scene.steps import Steps
-from ..scene.views import show_maps
 from .runner import explain
-from .section import Section, offer
-from .torch_offer import require_torch
+from .section import Section, from_library, offer, show_text
+from .torch_offer import installing_torch
 
 
 class DecomposeSection(Section):
+    """Decompose also decomposes the compared phase, by the same method."""
+
     def connect(self) -> None:
-        ui, settings = self.ui, self.settings
-        for selector in (ui.lowSelector, ui.highSelector):
-            selector.setMRMLScene(slicer.mrmlScene)
-            self.on(selector, "nodeActivated(vtkMRMLNode*)", lambda _: self._on_volume_picked())
-        self.on(ui.lowEnergyEdit, "textEdited(QString)", lambda text: setattr(settings, "low_energy", text))
-        self.on(ui.highEnergyEdit, "textEdited(QString)", lambda text: setattr(settings, "high_energy", text))
+        ui = self.ui
         self.on_choice(ui.methodBox, self._on_method)
-        self.on(ui.calibrationButton, "clicked()", self._on_calibration_file)
-        self.on(
-            ui.sameObjectCheckBox, "toggled(bool)", lambda on: setattr(settings, "same_object", "yes" if on else "")
-        )
-        self.on(ui.weightsButton, "clicked()", self._on_weights_file)
-        self.on(ui.decomposeButton, "clicked()", self._on_decompose)
-        self.on(ui.sampleButton, "clicked()", lambda: self.context.run(self._adding_sample()))
+        self.on_choice(ui.compareBox, self._on_compare)
+        self.on(ui.decomposeButton, "clicked()", lambda: self.context.run(self._decomposing()))
 
     def refresh(self) -> None:
-        ui, settings = self.ui, self.settings
-        if not (settings.low or settings.high):
-            settings.chosen_by_hand = ""
-        if not settings.chosen_by_hand and not self.context.runner.is_busy:
-            low, high = propose()
-            if low is not None:
-                settings.choose_volumes(low, high)
-        for selector, edit, node, typed in (
-            (ui.lowSelector, ui.lowEnergyEdit, settings.low, settings.low_energy),
-            (ui.highSelector, ui.highEnergyEdit, settings.high, settings.high_energy),
-        ):
-            selector.setCurrentNode(node)
-            found = LoadedVolume.of(node).classification.candidates if node else ()
-            edit.placeholderText = " or ".join(map(str, found)) or "energy"
-            edit.enabled = not settings.calibration
-            if edit.text != typed:
-                edit.text = typed
-        lacking = "" if has_torch() else " (needs PyTorch)"
-        offer(
-            ui.methodBox,
-            ((one.label + (lacking if one.needs_torch else ""), name) for name, one in METHODS.items()),
-            settings.method,
-        )
-        ui.sameObjectCheckBox.checked = bool(settings.same_object)
-        ui.methodLabel.text = METHODS[settings.method].summary
-        ui.calibrationButton.text = (
-            "Stop using the calibration file" if settings.calibration else "Use a calibration file…"
-        )
-        ui.weightsButton.text = (
-            f"Stop using {Path(settings.weights).name}" if settings.weights else "Use adapted weights…"
-        )
-
+        ui, settings, is_busy = self.ui, self.settings, self.context.runner.is_busy
+        lacking = "{method}" if has_torch() else _("{method} (needs PyTorch)")
+        methods = [
+            (lacking.format(method=one.label) if one.needs_torch else one.label, one.name) for one in METHODS.values()
+        ]
+        offer(ui.methodBox, methods, settings.method)
+        ui.methodBox.toolTip = from_library(METHODS[settings.method].summary)
+        self._offer_comparisons()
         try:
-            found_text, obstacle = self._describe_choice(), "Working…" if self.context.runner.is_busy else ""
+            found_text, obstacle = self._describe_choice(), ""
         except UnknownEnergiesError:
-            found_text, obstacle = (
-                "",
-                "The volumes do not state their energies. Enter them, like 80kV and Sn140kV, or 50keV.",
-            )
+            found_text = ""
+            obstacle = _("The volumes do not state their energies. Enter them, like 80kV and Sn140kV, or 50keV.")
         except DecompositionError as error:
             found_text, obstacle = "", explain(error)
-        ui.calibrationLabel.text = found_text
-        ui.calibrationLabel.visible = bool(found_text)
-        ui.decomposeButton.enabled = not obstacle
-        ui.decomposeButton.toolTip = obstacle
-        ui.obstacleLabel.text = obstacle
-        ui.obstacleLabel.visible = bool(obstacle) and not self.context.runner.is_busy
-        ui.sampleButton.enabled = not self.context.runner.is_busy
+        is_news = settings.current_result is None or settings.calibration or settings.weights or settings.low_energy
+        show_text(ui.calibrationLabel, found_text if is_news else "")
+        show_text(ui.obstacleLabel, "" if is_busy else obstacle)
+        ui.decomposeButton.enabled = not (obstacle or is_busy)
+        ui.methodBox.enabled = not is_busy
+
+    def _offer_comparisons(self) -> None:
+        others, compared = self._comparable(), self.settings.compared
+        chosen = self.context.chooser.chosen
+        names = titles([*others, *filter(None, [chosen])])
+        current = next((one.key for one in others if compared and one.nodes[0] is compared.low), "")
+        choices = [(_("None"), ""), *zip(names, (one.key for one in others), strict=False)]
+        if compared and not current:
+            current = compared.uid
+            choices.append((compared.label, current))
+        offer(self.ui.compareBox, choices, current)
+        self.ui.compareBox.enabled = len(choices) > 1 and not self.context.runner.is_busy
+
+    def _comparable(self) -> list[Offer]:
+        """The patient's other scans."""
+        chooser, low = self.context.chooser, self.settings.low
+        if (chosen := chooser.chosen) is None:
+            return []
+        others = [one for one in chooser.offers if one.key != chosen.key and not (low and one.nodes[0] is low)]
+        return [one for one in others if one.identity.may_be(chosen.identity)]
 
     def _describe_choice(self) -> str:
         """Where the calibration will come from. Raises the reason why there can be no decomposition."""
         settings = self.settings
-        low, high = (LoadedVolume.of(node) if node else None for node in (settings.low, settings.high))
-        if low and low.is_interleaved and settings.high in (None, settings.low):
-            return "This volume interleaves both energies. Decompose will separate them."
-        if low is None or high is None:
-            raise DecompositionError(
-                "Load a low- and a high-energy volume and choose them above, or try the sample scan."
-            )
-        if low.node is high.node:
-            raise DecompositionError("Choose two different volumes.")
+        if settings.unloaded_scan and self.context.chooser.chosen:
+            return _("Decompose will load the two images of this scan.")
+        if not (settings.low and settings.high):
+            raise DecompositionError(_("Load a study, or choose a low- and a high-energy volume above."))
+        if settings.low is settings.high:
+            raise DecompositionError(_("Choose two different volumes."))
+        low, high = LoadedVolume.of(settings.low), LoadedVolume.of(settings.high)
         low.require_usable()
         high.require_usable()
-        require_one_acquisition(low, high, same_object=bool(settings.same_object))
+        require_one_acquisition(low, high, same_object=settings.same_object)
         options = settings.options
         adapted_with = Weights.load(settings.weights, tensors=False).calibration if settings.weights else None
         calibration = check_choice(low, high, options["calibration"], options["energies"], adapted_with=adapted_with)
         if not (options["calibration"] or options["energies"] or adapted_with) and len(allowed_energies(low, high)) > 1:
-            return "The headers leave the energies open. Enter them, or Decompose will see if the pixels settle them."
-        if options["calibration"] or not calibration.diameter_mm:
-            return f"Calibration: {calibration.describe()}."
-        return (
-            f"Calibration: {calibration.source} for {' and '.join(calibration.energies or ())}, and the patient's size."
+            return _(
+                "The headers leave the energies open. Enter them, or Decompose will see if the pixels settle them."
+            )
+        if options["calibration"] or not (calibration.diameter_mm and calibration.energies):
+            return _("Calibration: {calibration}.").format(calibration=calibration.describe())
+        return _("Calibration: {source} for {low} and {high}, and the patient's size.").format(
+            source=calibration.source, low=calibration.energies[0], high=calibration.energies[1]
         )
-
-    def _on_volume_picked(self) -> None:
-        self.settings.chosen_by_hand = "yes"
-        self.settings.choose_volumes(self.ui.lowSelector.currentNode(), self.ui.highSelector.currentNode())
 
     def _on_method(self, name: str) -> None:
         if name != self.settings.method:
             self.settings.method, self.settings.weights = name, ""
-        self.context.say("")
-        require_torch(METHODS[name])
+        self.context.run(installing_torch(METHODS[name], self.context))
 
-    def _on_calibration_file(self) -> None:
-        if self.settings.calibration:
-            self.settings.calibration = ""
-        elif path := qt.QFileDialog.getOpenFileName(self.context.widget, "Calibration", "", "*.json"):
-            self.settings.calibration = json.dumps(Calibration.load(path).to_dict())
-
-    def _on_weights_file(self) -> None:
-        if self.settings.weights:
-            self.settings.weights = ""
-        elif path := qt.QFileDialog.getOpenFileName(self.context.widget, "Adapted weights", "", "*"):
-            self.settings.method, self.settings.weights = method_of(Weights.load(path)).name, path
-
-    def _on_decompose(self) -> None:
-        require_torch(METHODS[self.settings.method])
-        self.context.run(self._decomposing())
+    def _on_compare(self, key: str) -> None:
+        if not key:
+            self.settings.compared_node = None
+        for other in [one for one in self._comparable() if one.key == key][:1]:
+            self.context.run(self._comparing(other))
 
     def _decomposing(self) -> Steps[None]:
-        settings, earlier = self.settings, self.settings.current_result
+        settings = self.settings
+        yield from installing_torch(METHODS[settings.method], self.context)
+        yield from self._loading_chosen()
         try:
-            result = yield from decomposing(settings.low, settings.high, settings.options, show_maps)
-        except BaseException:
-            if earlier and not slicer.mrmlScene.IsClosing() and earlier in Result.all():
-                show_maps(earlier)
-            raise
-        settings.result, settings.fourth_view = result.record, ""
-        if settings.high in (None, settings.low):
-            settings.low, settings.high = result.low, result.high
+            result = yield from decomposing(settings.low, settings.high, settings.options, self._show, self._in_view())
+        finally:
+            self._show(None)
+        settings.result = result.record
+        yield from self._decomposing_compared()
 
-    def _adding_sample(self) -> Steps[None]:
-        low, high = yield from adding_sample()
-        self.settings.choose_volumes(low, high)
-        slicer.util.setSliceViewerLayers(background=low, foreground=None, fit=True)
+    def _comparing(self, other: Offer) -> Steps[None]:
+        yield from self._loading_chosen()
+        self.settings.compared_node = (yield from self.context.chooser.loading(other)).node
+        yield from self._decomposing_compared()
+
+    def _loading_chosen(self) -> Steps[None]:
+        if self.settings.unloaded_scan and (chosen := self.context.chooser.chosen):
+            yield from self.context.chooser.choosing(chosen)
+
+    def _decomposing_compared(self) -> Steps[None]:
+        settings, compared = self.settings, self.settings.compared
+        if compared and len(shown := settings.shown_results) == 1:
+            try:
+                yield from decomposing(
+                    compared.low, compared.high, self._options(shown[0], compared), in_view=self._in_view()
+                )
+            except BaseException:
+                settings.compared_node = None
+                raise
+
+    def _options(self, result: Result, other: Phase) -> dict[str, Any]:
+        """The result's method, with what the user has given as far as that holds for the other phase too."""
+        settings, options = self.settings, self.settings.options
+        energies = [
+            [LoadedVolume.of(node).classification.candidates for node in (phase.low, phase.high) if node]
+            for phase in (result.phase, other)
+        ]
+        is_alike = other.identity.exam == result.phase.identity.exam and energies[0] == energies[1]
+        weights = options["weights"] if settings.method == result.method.name else None
+        return (options if is_alike else {}) | {"method": result.method.name, "weights": weights, "same_object": False}
+
+    def _in_view(self) -> list[Request]:
+        names = [name for name in ("mixed", *self.settings.maps) if name in MAPS and MAPS[name].is_pointwise]
+        given = self.settings.parameters
+        return [request(name, **{key: given[key] for key in MAPS[name].parameters if key in given}) for name in names]
+
+    def _show(self, growing: Result | None) -> None:
+        self.context.growing = growing
+        self.context.schedule_refresh()

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from ..pair.calibration_store import remember
 from ..phantom.calibrate import PhantomScan
@@ -14,9 +15,9 @@ from ..phantom.report import fit_charts, phantom_report
 from ..scene.phantom import content, reading_phantom, set_content
 from ..scene.plots import show_chart
 from ..scene.segments import segment_ids
-from ..scene.steps import Steps, in_background
+from ..scene.steps import Steps, in_background, with_progress
 from ..scene.volumes import placement
-from .section import Section, fill_table, offer
+from .section import Section, from_library, offer
 
 
 class PhantomSection(Section):
@@ -25,7 +26,7 @@ class PhantomSection(Section):
         self._editors: dict[str, tuple[Any, Any]] = {}
         self._fit: PhantomFit | None = None
         self._fitted_to: object = None
-        self.on(ui.phantomSection, "contentsCollapsed(bool)", lambda _: None)
+        self.on(ui.phantomSection, "contentsCollapsed(bool)", lambda is_closed: None)
         self.on(ui.fitButton, "clicked()", lambda: self.context.run(self._fitting()))
         self.on_choice(ui.fitChartBox, self._show_chart)
         self.on(ui.saveCalibrationButton, "clicked()", self._on_save)
@@ -43,7 +44,11 @@ class PhantomSection(Section):
             ui.insertTable.setItem(
                 row, 0, qt.QTableWidgetItem(segmentation.GetSegmentation().GetSegment(segment_id).GetName())
             )
-            offer(material, [("no insert", ""), *((name, name) for name in MATERIALS)], held.material if held else "")
+            offer(
+                material,
+                [(_("no insert"), ""), *((from_library(name), name) for name in MATERIALS)],
+                held.material if held else "",
+            )
             amount.enabled = held is not None and held.material != "water"
             if amount.value != (mg_ml := held.mg_ml if held else 0):
                 amount.value = mg_ml
@@ -57,13 +62,13 @@ class PhantomSection(Section):
             ui.fitChartBox, ((title, title) for title in (fit_charts(fit) if fit else ())), ui.fitChartBox.currentText
         )
         if fit is None:
-            ui.fitLabel.text = "Draw an ROI in each insert, and say what it holds."
+            ui.fitLabel.text = _("Draw an ROI in each insert, and say what it holds.")
         elif fit.suspects:
             names = ", ".join(insert.region.name for insert in fit.suspects)
-            ui.fitLabel.text = f"⚠ Mislabelled? {names}. Correct that, and fit again."
+            ui.fitLabel.text = "⚠ " + _("Mislabelled? {names}. Correct that, and fit again.").format(names=names)
         else:
-            ui.fitLabel.text = (
-                f"Fitted: {fit.calibration.describe()}. Largest residual: {abs(fit.residuals_hu).max():.0f} HU."
+            ui.fitLabel.text = _("Fitted: {calibration}. Largest residual: {residual:.0f} HU.").format(
+                calibration=fit.calibration.describe(), residual=abs(fit.residuals_hu).max()
             )
 
     def _state(self) -> object:
@@ -81,7 +86,9 @@ class PhantomSection(Section):
 
     def _build_editors(self, ids: list[str]) -> None:
         table = self.ui.insertTable
-        fill_table(table, ["Segment", "Material", "mg/mL"], [[] for _ in ids])
+        table.setColumnCount(3)
+        table.setHorizontalHeaderLabels([_("ROI"), _("Material"), "mg/mL"])
+        table.setRowCount(len(ids))
         self._editors = {}
         for row, segment_id in enumerate(ids):
             material, amount = self._editors[segment_id] = qt.QComboBox(), qt.QDoubleSpinBox()
@@ -107,7 +114,7 @@ class PhantomSection(Section):
             settings.high,
             settings.segmentation,
             settings.energies,
-            same_object=bool(settings.same_object),
+            same_object=settings.same_object,
         )
 
     def _fitting(self) -> Steps[None]:
@@ -118,27 +125,30 @@ class PhantomSection(Section):
 
     def _show_chart(self, title: str) -> None:
         assert self._fit is not None
-        show_chart(title, ("nominal [mg/mL]", "HU"), fit_charts(self._fit)[title])
+        show_chart(title, (_("nominal [mg/mL]"), "HU"), fit_charts(self._fit)[title])
 
     def _on_save(self) -> None:
         assert self._fit is not None
-        if path := self.ask_file_to_save("Save the calibration", "calibration.json"):
+        if path := self.ask_file_to_save(_("Save the calibration"), "calibration.json"):
             calibration = self._fit.calibration
             calibration.save(path, overwrite=True)
             self.settings.calibration = json.dumps(calibration.to_dict())
-            later = (
-                f", and for later scans from {calibration.scanner} at these energies" if remember(calibration) else ""
-            )
-            self.context.say(f"Saved. It is used for these volumes{later}.")
+            message = _("Saved. It is used for these volumes.")
+            if remember(calibration):
+                message = _(
+                    "Saved. It is used for these volumes, and for later scans from {scanner} at these energies."
+                )
+            self.context.say(message.format(scanner=calibration.scanner))
 
     def _on_report(self) -> None:
-        if path := self.ask_file_to_save("Save the report", "phantom-report.html"):
+        if path := self.ask_file_to_save(_("Save the report"), "phantom-report.html"):
             self.context.run(self._reporting(path))
 
     def _reporting(self, path: str) -> Steps[None]:
         scan, options = (yield from self._reading()), self.settings.options
-        page = yield from in_background(
-            lambda: phantom_report(scan, calibration=options["calibration"], weights=options["weights"])
+        chosen = {name: options[name] for name in ("method", "calibration", "weights")}
+        page = yield from with_progress(
+            lambda report: phantom_report(scan, progress=lambda done, total: report(done / total), **chosen)
         )
         page.save(path, overwrite=True)
-        self.context.say(f"Wrote {path}")
+        self.context.say(f"{page.summary}\n" + _("Wrote {path}").format(path=path))

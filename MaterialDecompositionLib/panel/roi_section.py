@@ -1,106 +1,128 @@
 """Drawing ROIs: circles, spheres and the embedded Segment Editor."""
 
 import slicer
+from slicer.i18n import tr as _
 
-from ..scene.result import BONE_ATTRIBUTE, Result
-from ..scene.round_rois import RoundRois, new_segmentation
-from ..scene.segments import edit_events
+from ..scene.result import volume_of
+from ..scene.rois import Roi, add_roi, own_segmentation, rois_of, use_as_rois
+from ..scene.round_rois import RoundRois
 from ..scene.volumes import Node
 from .section import Section
 
 _EDITOR_TAG = "MaterialDecomposition"
+_IS_SET_UP = "MaterialDecomposition.IsSetUp"
 
 
 class RoiSection(Section):
+    """A new ROI belongs to the phase whose view it is drawn in."""
+
     def connect(self) -> None:
         ui = self.ui
         self._round_rois = RoundRois()
-        self._observed: list[tuple[Node, int]] = []
+        self._has_keys = False
+        self._selected_in_editor = ""
         ui.segmentationSelector.setMRMLScene(slicer.mrmlScene)
         ui.segmentEditor.setMRMLSegmentEditorNode(_editor_node())
         ui.segmentEditor.setMRMLScene(slicer.mrmlScene)
-        self.on(
-            ui.segmentationSelector,
-            "nodeActivated(vtkMRMLNode*)",
-            lambda node: setattr(self.settings, "segmentation", node),
-        )
-        self.on(ui.circleButton, "clicked()", lambda: self._place(sphere=False))
-        self.on(ui.sphereButton, "clicked()", lambda: self._place(sphere=True))
-        self.on(
-            ui.editorSection,
-            "contentsCollapsed(bool)",
-            lambda closed: self.put_tools_down() if closed else self._ensure_segmentation(),
-        )
+        self.on(ui.segmentationSelector, "nodeActivated(vtkMRMLNode*)", self._on_segmentation)
+        self.on(ui.circleButton, "clicked()", lambda: self._place(_("Circle")))
+        self.on(ui.sphereButton, "clicked()", lambda: self._place(_("Sphere"), sphere=True))
+        self.on(ui.aortaButton, "clicked()", lambda: self._place(_("Aorta"), is_reference=True))
+        self.on(ui.paintButton, "clicked()", self._on_paint)
+        self.on(ui.editorSection, "contentsCollapsed(bool)", self._on_editor_toggled)
 
     def refresh(self) -> None:
-        ui, settings, volume = self.ui, self.settings, self._volume()
-        if settings.segmentation is None:
-            settings.segmentation = _first_that_is_no_mask()
-        segmentation, result = settings.segmentation, settings.current_result
-        ui.segmentationSelector.setCurrentNode(segmentation)
-        for widget in (ui.circleButton, ui.sphereButton, ui.editorSection):
-            widget.enabled = volume is not None
-        ui.segmentEditor.setMRMLSegmentEditorNode(_editor_node())
-        # A closed editor has no segmentation, so that it does no work and asks no questions.
-        edited = result.bone if result and settings.editing_bone else segmentation
-        if ui.editorSection.collapsed:
-            edited = None
-        ui.editorSection.text = (
-            "Editing the bone mask" if settings.editing_bone else "Free-hand ROIs, names and colours"
-        )
-        if ui.segmentEditor.segmentationNode() is not edited:
-            ui.segmentEditor.setSegmentationNode(edited)
-        if edited and ui.segmentEditor.sourceVolumeNode() is not volume:
-            ui.segmentEditor.setSourceVolumeNode(volume)
+        ui, settings = self.ui, self.settings
+        can_draw = settings.phase is not None and volume_of(settings.phase) is not None
+        for widget in (ui.circleButton, ui.sphereButton, ui.paintButton, ui.aortaButton, ui.editorSection):
+            widget.enabled = can_draw
+        ui.segmentationSelector.enabled = can_draw
+        ui.segmentationSelector.setCurrentNode(settings.segmentation)
+        ui.editorSection.text = _("Editing the bone mask") if settings.editing_bone else _("Segment Editor")
+        self._set_up_editor(is_open=can_draw and not ui.editorSection.collapsed)
         self._round_rois.adopt()
-        self._observe(segmentation)
 
-    def put_tools_down(self) -> None:
-        self.ui.segmentEditor.setActiveEffect(None)
-        self.ui.segmentEditor.removeViewObservations()
+    def leave(self) -> None:
+        self._round_rois.stop_placing()
+        self._put_tools_down()
+        self._take_keys(False)
 
     def release(self) -> None:
         self.ui.segmentEditor.setSegmentationNode(None)
-        self.put_tools_down()
+        self._put_tools_down()
+        self._take_keys(False)
         self._round_rois.release()
-        self._unobserve()
 
-    def _volume(self) -> Node | None:
-        """The one that ROIs are drawn on."""
-        result = self.settings.current_result
-        return (result.low or result.iodine) if result else self.settings.low
+    def _set_up_editor(self, *, is_open: bool) -> None:
+        """A closed editor has no segmentation and no keys, so that it does no work and is in nobody's way."""
+        editor, settings, result = self.ui.segmentEditor, self.settings, self.settings.current_result
+        editor.setMRMLSegmentEditorNode(_editor_node())
+        self._take_keys(is_open)
+        selected = next((roi for roi in rois_of(settings.phase) if roi.key == settings.selected_roi), None)
+        if result and settings.editing_bone:
+            edited, selected = result.bone, None
+        else:
+            edited = selected.segmentation if selected else settings.segmentation
+        if not is_open:
+            edited = selected = None
+        if editor.segmentationNode() is not edited:
+            editor.setSegmentationNode(edited)
+        if edited and settings.phase:
+            source = settings.phase.low or volume_of(settings.phase)
+            if editor.sourceVolumeNode() is not source:
+                editor.setSourceVolumeNode(source)
+        if selected and selected.key != self._selected_in_editor:
+            editor.setCurrentSegmentID(selected.segment_id)
+        self._selected_in_editor = selected.key if selected else ""
 
-    def _ensure_segmentation(self) -> None:
-        if self.settings.segmentation is None and self._volume():
-            self.settings.segmentation = new_segmentation(self._volume())
+    def _take_keys(self, wanted: bool) -> None:
+        if wanted and not self._has_keys:
+            self.ui.segmentEditor.installKeyboardShortcuts()
+        elif self._has_keys and not wanted:
+            self.ui.segmentEditor.uninstallKeyboardShortcuts()
+        self._has_keys = wanted
 
-    def _place(self, *, sphere: bool) -> None:
-        self.settings.editing_bone = ""
-        self._ensure_segmentation()
-        self.put_tools_down()
-        self._round_rois.place(self.settings.segmentation, self._volume(), sphere=sphere)
+    def _put_tools_down(self) -> None:
+        self.ui.segmentEditor.setActiveEffect(None)
+        self.ui.segmentEditor.removeViewObservations()
 
-    def _observe(self, segmentation: Node | None) -> None:
-        """Whatever changes the table's figures."""
-        self._unobserve()
-        if segmentation is None:
-            return
-        watched = [(segmentation, event) for event in (*edit_events(), slicer.vtkSegmentation.SegmentsOrderModified)]
-        for result in Result.all():
-            watched.append((result.iodine, slicer.vtkMRMLTransformableNode.TransformModifiedEvent))
-            watched += [(result.bone, event) for event in edit_events() if result.bone]
-        self._observed = [(node, node.AddObserver(event, self.context.schedule_refresh)) for node, event in watched]
+    def _on_segmentation(self, segmentation: Node | None) -> None:
+        if self.settings.phase:
+            use_as_rois(self.settings.phase, segmentation)
 
-    def _unobserve(self) -> None:
-        while self._observed:
-            node, tag = self._observed.pop()
-            node.RemoveObserver(tag)
+    def _on_editor_toggled(self, is_closed: bool) -> None:
+        if is_closed:
+            self._put_tools_down()
+        elif self.settings.phase and not self.settings.editing_bone:
+            own_segmentation(self.settings.phase)
 
+    def _on_paint(self) -> None:
+        settings = self.settings
+        assert settings.phase is not None
+        self._round_rois.stop_placing()
+        settings.editing_bone, settings.selected_roi = False, add_roi(settings.phase, _("ROI")).key
+        self.ui.editorSection.collapsed = False
+        self._set_up_editor(is_open=True)
+        self.ui.segmentEditor.setActiveEffectByName("Paint")
 
-def _first_that_is_no_mask() -> Node | None:
-    masks = [result.bone for result in Result.all()]
-    found = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
-    return next((node for node in found if node not in masks and not node.GetAttribute(BONE_ATTRIBUTE)), None)
+    def _place(self, kind: str, *, sphere: bool = False, is_reference: bool = False) -> None:
+        settings = self.settings
+
+        def make_roi(view: Node | None) -> Roi | None:
+            screen = self.context.screen
+            is_compared = view is not None and len(screen.names) > 1 and view.GetLayoutName() in screen.names[1]
+            if (phase := settings.compared if is_compared else settings.phase) is None:
+                return None
+            roi = add_roi(phase, kind, is_numbered=not is_reference)
+            settings.selected_roi = roi.key
+            if is_reference:
+                settings.choose_reference(roi.key)
+            self.context.schedule_refresh()
+            return roi
+
+        settings.editing_bone = False
+        self._put_tools_down()
+        self._round_rois.place(make_roi, sphere=sphere)
 
 
 def _editor_node() -> Node:
@@ -109,7 +131,9 @@ def _editor_node() -> Node:
     if node is None:
         node = slicer.vtkMRMLSegmentEditorNode()
         node.SetSingletonTag(_EDITOR_TAG)
-        # Painting one ROI must not eat into another.
-        node.SetOverwriteMode(node.OverwriteNone)
         node = scene.AddNode(node)
+    # Painting one ROI must not eat into another. Closing the scene resets the node, this mark included.
+    if not node.GetAttribute(_IS_SET_UP):
+        node.SetAttribute(_IS_SET_UP, "1")
+        node.SetOverwriteMode(node.OverwriteNone)
     return node

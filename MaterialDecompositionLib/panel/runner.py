@@ -5,23 +5,24 @@ from collections.abc import Callable
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from ..core import errors
 from ..core.errors import Advice, DecompositionError, Wording
 from ..scene.steps import Steps
 
 _WORDING: Wording = {
-    errors.AlreadyExistsError: Advice("choose another place"),
-    errors.DifferentObjectsError: Advice("if they show one phantom, say so under Calibration and phantom"),
-    errors.UnknownEnergiesError: Advice("enter them beside the volumes, like 80kV and Sn140kV, or 50keV"),
-    errors.WrongEnergiesError: Advice("check the two volumes, and enter their true energies beside them"),
+    errors.AlreadyExistsError: Advice(_("choose another place")),
+    errors.DifferentObjectsError: Advice(_("if they show one phantom, say so under Calibration and phantom")),
+    errors.UnknownEnergiesError: Advice(_("enter them beside the volumes, like 80kV and Sn140kV, or 50keV")),
+    errors.WrongEnergiesError: Advice(_("check the two volumes, and enter their true energies beside them")),
 }
 
 
 def explain(error: Exception) -> str:
     """The error as one sentence, with advice that can be followed in the panel."""
     if isinstance(error, MemoryError):
-        return "There is not enough memory; close other volumes, or crop this one."
+        return _("There is not enough memory; close other volumes, or crop this one.")
     if not isinstance(error, DecompositionError | OSError):
         logging.getLogger(__name__).error("Material Decomposition failed", exc_info=error)
     return errors.explain(error, _WORDING)
@@ -31,12 +32,12 @@ class Runner:
     """Runs one piece of work at a time."""
 
     def __init__(
-        self, on_end: Callable[[str], None], on_progress: Callable[[float | None], None] = lambda _: None
+        self, on_end: Callable[[str], None], on_progress: Callable[[float | None], None] = lambda share: None
     ) -> None:
         """`on_end` gets the error's explanation, or "" if there was none."""
         self._on_end, self._on_progress = on_end, on_progress
         self._steps: Steps[Any] | None = None
-        self._stepping = False
+        self.is_stepping = False
         self._timer = qt.QTimer()
         self._timer.connect("timeout()", self._step)
 
@@ -55,15 +56,15 @@ class Runner:
     def cancel(self) -> None:
         steps, self._steps = self._steps, None
         self._timer.stop()
-        if steps is not None and not self._stepping:
+        if steps is not None and not self.is_stepping:
             steps.close()
 
     def _step(self) -> None:
         # Changing the layout, within a step, may run the event loop.
         steps = self._steps
-        if steps is None or self._stepping:
+        if steps is None or self.is_stepping:
             return
-        self._stepping, problem = True, None
+        self.is_stepping, problem = True, None
         try:
             self._on_progress(next(steps))
         except StopIteration:
@@ -71,7 +72,7 @@ class Runner:
         except Exception as error:
             problem = explain(error)
         finally:
-            self._stepping = False
+            self.is_stepping = False
         if self._steps is not steps:
             steps.close()
         elif problem is not None:

@@ -1,46 +1,44 @@
 """What the loaded volumes are, as far as their DICOM files or their names tell."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import slicer
+from slicer.i18n import tr as _
 
 from ..core.errors import DecompositionError
-from ..core.grid import Grid, voxels
 from ..reading.dicom.classify import Classification, classify_name
 from ..reading.dicom.header import Header, header_of
-from ..reading.dicom.pairing import find_pairs
 from ..reading.dicom.series import Series, find_series
-from ..reading.dicom.stack import layout
-from ..reading.scan import Scan, read_scan
-from .steps import Steps, in_background
-from .volumes import Node, add_volume, grid_of, image_from, put_beside
+from ..reading.scan import Scan
+from .volumes import Node, grid_of, image_from
 
 QUANTITY_ATTRIBUTE = "MaterialDecomposition.Quantity"
 """Marks our own outputs."""
+INSTANCES_ATTRIBUTE = "DICOM.instanceUIDs"
+ENERGY_ATTRIBUTE = "MaterialDecomposition.Energy"
+"""Of a volume that this module read itself, from files that may hold another energy too."""
 
-_INSTANCES = "DICOM.instanceUIDs"
-_SPLIT_FROM = "MaterialDecomposition.SplitFrom"
-_SPLIT_ENERGY = "MaterialDecomposition.Energy"
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class LoadedVolume:
+    """A volume node, described like a DICOM series."""
+
     node: Node
     sampled: tuple[Series, ...]
     """What a few of its files hold. Two series mean that Slicer has interleaved them."""
 
     @classmethod
     def of(cls, node: Node) -> "LoadedVolume":
-        uids = _instance_uids(node)
-        some = uids[:3] + uids[len(uids) // 2 :][:2] + uids[-2:]
-        sampled = _series_in(tuple(_files(list(dict.fromkeys(some)))))
-        if energy := node.GetAttribute(_SPLIT_ENERGY):
-            sampled = tuple(series for series in sampled if str(series.classification.energy) == energy)
-        return cls(node, sampled)
+        """Reads the headers of a few of its files, if Slicer's DICOM database has them."""
+        sampled = series_in(tuple(files_of(a_few(instance_uids(node)))))
+        return cls(node, of_energy(sampled, node.GetAttribute(ENERGY_ATTRIBUTE)))
 
     @property
     def name(self) -> str:
@@ -61,22 +59,24 @@ class LoadedVolume:
         return voxel_data.GetDimensions()[2] if voxel_data else 0
 
     @property
-    def is_interleaved(self) -> bool:
-        return len(self.sampled) > 1
+    def holds_several(self) -> bool:
+        """Whether it is no single image: it interleaves series, is a MultiVolume, or shows a sequence."""
+        return len(self.sampled) > 1 or is_multivolume(self.node) or sequence_of(self.node) is not None
 
     @property
     def classification(self) -> Classification:
         if self.node.GetAttribute(QUANTITY_ATTRIBUTE):
-            return Classification("material", "it is a result of this module")
+            return Classification("material", _("it is a result of this module"))
+        if self.holds_several:
+            return Classification("other", _("it holds several images; choose its pair under Scan"))
         if self.node.GetClassName() != "vtkMRMLScalarVolumeNode" or self.node.GetImageData() is None:
-            return Classification("other", "it is not a scalar volume with voxels")
-        if self.is_interleaved:
-            return Classification("other", "it interleaves several series")
+            return Classification("other", _("it is not a scalar volume with voxels"))
         if self.sampled:
             return self.sampled[0].classification
-        return classify_name(self.node.GetAttribute(_SPLIT_ENERGY) or self.name)
+        return classify_name(self.node.GetAttribute(ENERGY_ATTRIBUTE) or self.name)
 
     def require_usable(self) -> None:
+        """Refuse a volume that is no energy image."""
         self.classification.require_usable(repr(self.name))
 
     def reader(self, seen_from: Node) -> Callable[[], Scan]:
@@ -88,81 +88,61 @@ class LoadedVolume:
         return lambda: Scan(image_from(array, grid), classification, series, carried=header)
 
 
+def input_volumes() -> list[Node]:
+    """The scene's volumes that are not this module's results, the oldest first."""
+    volumes = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+    return [
+        node for node in volumes if not (node.GetAttribute(QUANTITY_ATTRIBUTE) or node.IsA("vtkMRMLLabelMapVolumeNode"))
+    ]
+
+
 def pair_reader(low: Node, high: Node) -> Callable[[], tuple[Scan, Scan]]:
+    """See `LoadedVolume.reader`."""
     if low is None or high is None:
-        raise DecompositionError("Two volumes are needed, a low and a high energy.")
+        raise DecompositionError(_("Two volumes are needed, a low and a high energy."))
     read_low, read_high = (LoadedVolume.of(node).reader(low) for node in (low, high))
     return lambda: (read_low(), read_high())
 
 
-def propose() -> tuple[Node | None, Node | None]:
-    """The newest pair among the loaded volumes. An interleaved volume is both its low and its high."""
-    volumes = [LoadedVolume.of(node) for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")]
-    usable = [volume for volume in volumes if volume.classification.usable]
-    if pairs := find_pairs(usable):
-        return pairs[-1][0].node, pairs[-1][1].node
-    for volume in volumes:
-        if volume.is_interleaved:
-            return volume.node, volume.node
-    if len(usable) == 2 and not any(volume.classification.energy for volume in usable):
-        low, high = sorted(usable, key=lambda volume: "high" in volume.name.lower())
-        return low.node, high.node
-    return None, None
+def is_multivolume(node: Node) -> bool:
+    """Whether each of its voxels holds a value for each of several frames."""
+    return bool(node.GetAttribute("MultiVolume.NumberOfFrames")) and sequence_of(node) is None
 
 
-def source_files(node: Node) -> list[Path]:
+def browser_of(node: Node) -> Node | None:
+    """The one that makes this node show a frame of a sequence. The node's voxels and attributes change as it steps."""
+    browsers = slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")
+    return next((browser for browser in browsers if browser.GetSequenceNode(node)), None)
+
+
+def sequence_of(node: Node) -> Node | None:
+    """The one that this node shows a frame of."""
+    return browser.GetSequenceNode(node) if (browser := browser_of(node)) else None
+
+
+def instance_uids(node: Node) -> list[str]:
     """In the order of the node's slices."""
-    return _files(_instance_uids(node))
+    return (node.GetAttribute(INSTANCES_ATTRIBUTE) or "").split()
 
 
-def separating(low: Node, high: Node | None) -> Steps[tuple[Node, Node]]:
-    """The two nodes as they are, or, for one that interleaves both energies, two new ones read from its files."""
-    if low is None or high not in (None, low) or not LoadedVolume.of(low).is_interleaved:
-        return low, high
-    earlier = [
-        node
-        for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
-        if node.GetNodeReference(_SPLIT_FROM) is low
-    ]
-    if len(earlier) == 2:
-        return earlier[0], earlier[1]
-    files = source_files(low)
-
-    def read() -> list[Scan]:
-        pairs = find_pairs(find_series(files))
-        if len(pairs) > 1:
-            raise DecompositionError("The volume interleaves several phases; load the two energies of one of them.")
-        if not pairs:
-            raise DecompositionError(
-                "The volume interleaves several series, but its headers do not state two energies."
-            )
-        return [read_scan(series) for series in pairs[0]]
-
-    nodes = []
-    for scan in (yield from in_background(read)):
-        assert scan.series is not None
-        energy = str(scan.classification.energy)
-        node = add_volume(f"{low.GetName()} {energy}", voxels(scan.image, writable=True), Grid.of(scan.image))
-        frames, _, _ = layout(scan.series)
-        node.SetAttribute(_INSTANCES, " ".join(dict.fromkeys(frame.header.text("SOPInstanceUID") for frame in frames)))
-        node.SetAttribute(_SPLIT_ENERGY, energy)
-        node.SetNodeReferenceID(_SPLIT_FROM, low.GetID())
-        put_beside(node, low)
-        nodes.append(node)
-    return nodes[0], nodes[1]
-
-
-def _instance_uids(node: Node) -> list[str]:
-    return (node.GetAttribute(_INSTANCES) or "").split()
-
-
-def _files(uids: list[str]) -> list[Path]:
+def files_of(uids: Sequence[str]) -> list[Path]:
     """Empty unless Slicer's DICOM database still has them all."""
     database = slicer.dicomDatabase if uids else None
     paths = [Path(database.fileForInstance(uid)) for uid in uids] if database else []
     return paths if all(path.is_file() for path in paths) else []
 
 
+def a_few(items: Sequence[Item]) -> list[Item]:
+    """Neighbours from the start, the middle and the end, which is enough to see whether two series are mixed."""
+    return list(dict.fromkeys((*items[:3], *items[len(items) // 2 :][:2], *items[-2:])))
+
+
+def of_energy(series: Sequence[Series], energy: str | None) -> tuple[Series, ...]:
+    """Those of this energy, or all if none is given."""
+    return tuple(one for one in series if not energy or str(one.classification.energy) == energy)
+
+
 @lru_cache(maxsize=256)
-def _series_in(files: tuple[Path, ...]) -> tuple[Series, ...]:
+def series_in(files: tuple[Path, ...]) -> tuple[Series, ...]:
+    """What a few files hold."""
     return tuple(find_series(files))

@@ -8,8 +8,9 @@ import vtk
 from ..core.errors import DecompositionError
 from ..phantom.calibrate import PhantomScan
 from ..phantom.inserts import Content, content_of
-from .inputs import pair_reader, separating
-from .segments import segment_ids, segment_region
+from .inputs import pair_reader
+from .loading import separating
+from .segments import segment_ids, segment_regions
 from .steps import Steps, in_background
 from .volumes import Node
 
@@ -39,8 +40,8 @@ def reading_phantom(
 ) -> Steps[PhantomScan]:
     low, high = yield from separating(low, high)
     read, regions = pair_reader(low, high), []
-    for segment_id in segment_ids(segmentation):
+    ids = segment_ids(segmentation)
+    for segment_id, region in zip(ids, segment_regions(segmentation, ids, low), strict=True):
         if held := content(segmentation, segment_id):
-            region = segment_region(segmentation, segment_id, low)
             regions.append(region if region.name == str(held) else replace(region, name=f"{held} ({region.name})"))
     return (yield from in_background(lambda: PhantomScan.read(*read(), regions, energies, same_object=same_object)))

@@ -12,20 +12,23 @@ from ..core.grid import Grid
 from ..core.quantities import BONE, HA, IODINE, MASS_CONSERVATION, SOFT_TISSUE, UNCERTAINTY, VALID, Quantity
 from ..decomposition.measurement import stored_by
 from ..maps.bone import GIVEN
-from ..maps.table import MAPS, Request, request, requests
+from ..maps.table import MAPS, Map, Request, request, requests
 from ..methods.table import METHODS, Method
 from ..physics.calibration import Calibration
-from .inputs import QUANTITY_ATTRIBUTE
+from .inputs import QUANTITY_ATTRIBUTE, LoadedVolume
+from .phase import Phase
 from .volumes import Node, add_volume, put_beside, remove
 
 RESULT_ATTRIBUTE = "MaterialDecomposition.Result"
 """Marks a finished result's record, and holds the version of its layout."""
 
-_LAYOUT_VERSION = 2
+_LAYOUT_VERSION = 3
 BONE_SEGMENTATION = "bone_segmentation"
 BONE_ATTRIBUTE = "MaterialDecomposition.BoneMask"
 """Marks a segmentation that was made to be a result's bone mask."""
 _PROVENANCE = "MaterialDecomposition.Provenance"
+_SERIES = "MaterialDecomposition.Series"
+_PHASE = "phase"
 
 
 def _volume(role: str) -> Any:
@@ -53,19 +56,34 @@ class Result:
     def begin(cls, low: Node, high: Node, provenance: dict[str, Any]) -> "Result":
         """Until `complete`, none of it is listed or saved."""
         scene = slicer.mrmlScene
-        name = scene.GenerateUniqueName(f"{METHODS[provenance['method']].label} of {low.GetName()}")
+        name = scene.GenerateUniqueName(f"{Phase.of(low, high).label} · {METHODS[provenance['method']].label}")
         record = scene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", name)
         record.SaveWithSceneOff()
         record.SetAttribute(_PROVENANCE, json.dumps(provenance))
         record.SetNodeReferenceID("low", low.GetID())
         record.SetNodeReferenceID("high", high.GetID())
+        cls(record)._note_inputs()
         return cls(record)
 
     @classmethod
     def all(cls) -> list["Result"]:
+        """The finished ones that still have their maps, the oldest first."""
         records = slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
         results = [cls(record) for record in records if record.GetAttribute(RESULT_ATTRIBUTE)]
         return [result for result in results if result.iodine and result.valid]
+
+    @property
+    def phase(self) -> Phase:
+        """The scan that it was made of."""
+        if self.record.GetNodeReference(_PHASE) is None:
+            # Scenes before version 3 have no phases.
+            self._note_inputs()
+        return Phase(self.record.GetNodeReference(_PHASE))
+
+    @property
+    def series(self) -> str:
+        """The names of the two series that it was made of."""
+        return self.record.GetAttribute(_SERIES) or ""
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -116,12 +134,22 @@ class Result:
         for node in (self.record, *self.stored.values(), *(node for _, node in self.derived)):
             node.SetAttribute(_PROVENANCE, provenance)
 
+    def node_of(self, row: Map) -> Node | None:
+        """Its volume for this row of the table of maps, if one has been made."""
+        return self.record.GetNodeReference(row.quantity.key)
+
+    def _note_inputs(self) -> None:
+        self.record.SetNodeReferenceID(_PHASE, Phase.of(self.low, self.high).node.GetID())
+        volumes = [LoadedVolume.of(node) for node in (self.low, self.high) if node]
+        self.record.SetAttribute(_SERIES, " / ".join(one.header.text("SeriesDescription") for one in volumes))
+
     def _present(self, quantities: Iterable[Quantity]) -> dict[Quantity, Node]:
         return {quantity: node for quantity in quantities if (node := self.record.GetNodeReference(quantity.key))}
 
     def add(self, role: str, quantity: Quantity, array: Array, grid: Grid) -> Node:
+        """A new volume of this result, which shares the array and is not saved with the scene yet."""
         node = add_volume(self.name_for(quantity), array, grid)
-        like = self.low or self.iodine
+        like = self.iodine or self.low
         node.SetAndObserveTransformNodeID(like.GetTransformNodeID())
         node.SetAttribute(QUANTITY_ATTRIBUTE, role)
         node.SetAttribute(_PROVENANCE, self.record.GetAttribute(_PROVENANCE))
@@ -135,11 +163,12 @@ class Result:
         return node
 
     def name_for(self, quantity: Quantity) -> str:
-        return f"{quantity.heading} {self.method.label}"
+        """Of its volume for this map."""
+        return f"{self.phase.label}: {quantity.heading} {self.method.label}"
 
     def complete(self) -> None:
         """List it, and save it with the scene."""
-        for node in self.stored.values():
+        for node in (*self.stored.values(), *(node for _, node in self.derived)):
             set_saved(node, True)
         self.record.SaveWithSceneOn()
         self.record.SetAttribute(RESULT_ATTRIBUTE, str(_LAYOUT_VERSION))
@@ -165,3 +194,13 @@ def _coded(value: str, scheme: str, meaning: str) -> Any:
     entry = slicer.vtkCodedEntry()
     entry.SetValueSchemeMeaning(value, scheme, meaning)
     return entry
+
+
+def results_of(phase: Phase | None) -> list[Result]:
+    """The oldest first."""
+    return [result for result in Result.all() if result.phase == phase]
+
+
+def volume_of(phase: Phase) -> Node | None:
+    """One that has the phase's grid and place."""
+    return next((result.iodine for result in reversed(results_of(phase))), phase.low)

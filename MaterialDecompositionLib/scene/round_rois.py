@@ -1,154 +1,212 @@
 """Circle and sphere ROIs: a segment, redrawn from two handles for its centre and its rim."""
 
-import itertools
 import json
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import slicer
 import vtk
+from slicer.i18n import tr as _
 
-from ..core.arrays import Floats
-from .segments import labelmap_from, segment_ids
-from .views import red_view
-from .volumes import Node, remove, transform_between
+from ..core.arrays import Floats, Mask
+from .observers import Observers
+from .phase import Phase
+from .result import volume_of
+from .rois import Roi
+from .segmentations import set_segment
+from .segments import segment_ids
+from .view_nodes import first_view
+from .volumes import Node, ijk_to_ras, remove, transform_between
 
 _SEGMENTATION = "MaterialDecomposition.Segmentation"
 _SHAPE = "MaterialDecomposition.Shape"
-_REFERENCE_GEOMETRY = "Reference image geometry"
 _FIRST_RADIUS_MM = 5.0
 _LARGEST_RADIUS_MM = 150.0
-
-# None of them is among iodine's colours.
-_COLOURS = ((0.2, 0.9, 1.0), (0.3, 1.0, 0.3), (0.4, 0.6, 1.0), (0.7, 1.0, 0.8), (0.0, 0.7, 0.6))
-
-
-def new_segmentation(volume: Node, name: str = "ROIs") -> Node:
-    """An empty one on the volume's grid, whose segments are shown as outlines."""
-    segmentation = slicer.mrmlScene.AddNewNodeByClass(
-        "vtkMRMLSegmentationNode", slicer.mrmlScene.GenerateUniqueName(name)
-    )
-    segmentation.CreateDefaultDisplayNodes()
-    segmentation.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
-    segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-    segmentation.GetDisplayNode().SetOpacity2DFill(0)
-    segmentation.GetDisplayNode().SetSliceIntersectionThickness(2)
-    return segmentation
+_HANDLE_SIZE_PERCENT = 1.2
 
 
 class RoundRois:
     """Keeps every round ROI's segment in step with its handles, those of a reopened scene too."""
 
     def __init__(self) -> None:
-        self._observed: dict[Node, int] = {}
+        self._observers = Observers()
         self._busy = False
+        self._make_roi: Callable[[Node | None], Roi | None] | None = None
 
-    def place(self, segmentation: Node, volume: Node, *, sphere: bool) -> Node:
-        """The next click in a slice view drops the ROI."""
-        if not segmentation.GetSegmentation().GetConversionParameter(_REFERENCE_GEOMETRY):
-            segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-        for unplaced in [handles for handles in self._observed if not handles.GetNumberOfDefinedControlPoints()]:
-            remove(unplaced)
-        handles = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", "ROI handles")
-        handles.CreateDefaultDisplayNodes()
-        handles.SetControlPointLabelFormat("")
-        handles.SetMaximumNumberOfControlPoints(2)
-        handles.GetDisplayNode().SetGlyphScale(1.0)
-        handles.SetNodeReferenceID(_SEGMENTATION, segmentation.GetID())
-        handles.SetAttribute(_SHAPE, json.dumps({"sphere": sphere}))
+    def place(self, make_roi: Callable[[Node | None], Roi | None], *, sphere: bool) -> None:
+        """The next click in a slice view drops the ROI. `make_roi` gets that view, and gives an empty ROI to fill."""
+        self.stop_placing()
+        self._make_roi = make_roi
+        handles = _new_handles(None, {"sphere": sphere})
         self.adopt()
         application = slicer.app.applicationLogic()
         application.GetSelectionNode().SetReferenceActivePlaceNodeClassName(handles.GetClassName())
         application.GetSelectionNode().SetActivePlaceNodeID(handles.GetID())
         application.GetInteractionNode().SetPlaceModePersistence(False)
         application.GetInteractionNode().SetCurrentInteractionMode(slicer.vtkMRMLInteractionNode.Place)
-        return handles
+
+    def stop_placing(self) -> None:
+        """Drop an ROI that still waits for its click."""
+        for unplaced in [handles for handles in all_handles() if "segment" not in _shape(handles)]:
+            slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
+            remove(unplaced)
 
     def adopt(self) -> None:
         """Observe the handles in the scene, and remove those whose segment is gone."""
-        present = [
-            node for node in slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode") if node.GetAttribute(_SHAPE)
-        ]
-        for handles in self._observed.keys() - set(present):
-            handles.RemoveObserver(self._observed.pop(handles))
-        for handles in present:
-            segmentation, segment = handles.GetNodeReference(_SEGMENTATION), _shape(handles).get("segment")
-            if segmentation is None or (segment and segment not in segment_ids(segmentation)):
+        for handles in all_handles():
+            segment = _shape(handles).get("segment")
+            if segment and segment not in segment_ids(handles.GetNodeReference(_SEGMENTATION)):
                 remove(handles)
-            elif handles not in self._observed:
-                self._observed[handles] = handles.AddObserver(handles.PointModifiedEvent, self._on_moved)
+        self._observers.replace(((handles, handles.PointModifiedEvent) for handles in all_handles()), self._on_moved)
 
     def release(self) -> None:
-        while self._observed:
-            handles, tag = self._observed.popitem()
-            handles.RemoveObserver(tag)
+        """Stop observing."""
+        self._observers.clear()
 
     def _on_moved(self, handles: Node, _event: str) -> None:
-        if not self._busy and handles.GetNumberOfDefinedControlPoints() and not slicer.mrmlScene.IsBatchProcessing():
-            self._busy = True
-            try:
-                _follow_handles(handles)
-            finally:
-                self._busy = False
+        if self._busy or not handles.GetNumberOfDefinedControlPoints() or slicer.mrmlScene.IsBatchProcessing():
+            return
+        self._busy = True
+        try:
+            if "segment" not in _shape(handles) and self._make_roi:
+                _begin(handles, self._make_roi)
+            _follow_handles(handles)
+        finally:
+            self._busy = False
+
+
+def all_handles() -> list[Node]:
+    """Each round ROI's node."""
+    return [node for node in slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode") if node.GetAttribute(_SHAPE)]
+
+
+def handles_of(roi: Roi) -> Node | None:
+    """None for an ROI that is not round."""
+    return next((handles for handles in all_handles() if _belongs_to(handles, roi)), None)
+
+
+def diameter_mm(roi: Roi) -> float | None:
+    """None for an ROI that is not round."""
+    if (handles := handles_of(roi)) is None or handles.GetNumberOfDefinedControlPoints() < 2:
+        return None
+    return 2 * min(math.dist(*slicer.util.arrayFromMarkupsControlPoints(handles, world=True)), _LARGEST_RADIUS_MM)
+
+
+def show_handles(rois: list[tuple[Roi, list[str]]]) -> None:
+    """Show the handles of these ROIs alone, each in the views with those IDs, or in all."""
+    for handles in all_handles():
+        if "segment" in _shape(handles):
+            roi, views = next(((roi, views) for roi, views in rois if _belongs_to(handles, roi)), (None, []))
+            display = handles.GetDisplayNode()
+            display.SetVisibility(roi is not None)
+            if roi:
+                display.SetSelectedColor(*roi.segment.GetColor())
+                display.SetViewNodeIDs(views)
+
+
+def copy_handles(source: Roi, target: Roi, shift_mm: Floats | None) -> None:
+    """Give a carried ROI the handles of its original, moved by so much. With no shift, it has none."""
+    remove(handles_of(target))
+    if (original := handles_of(source)) and shift_mm is not None:
+        handles = _new_handles(target.segmentation, _shape(original) | {"segment": target.segment_id})
+        handles.SetDisplayVisibility(False)
+        _set_points(handles, *(slicer.util.arrayFromMarkupsControlPoints(original, world=True) + shift_mm))
+
+
+def follow_segmentation(handles: Node) -> None:
+    """Put the handles under their segmentation's transform, and leave them where they are."""
+    segmentation = handles.GetNodeReference(_SEGMENTATION)
+    if segmentation and handles.GetTransformNodeID() != segmentation.GetTransformNodeID():
+        _set_points(handles, *slicer.util.arrayFromMarkupsControlPoints(handles, world=True))
 
 
 def _shape(handles: Node) -> dict[str, Any]:
     return json.loads(handles.GetAttribute(_SHAPE))
 
 
+def _note(handles: Node, **entries: Any) -> None:
+    handles.SetAttribute(_SHAPE, json.dumps(_shape(handles) | entries))
+
+
+def _belongs_to(handles: Node, roi: Roi) -> bool:
+    return (
+        handles.GetNodeReference(_SEGMENTATION) is roi.segmentation and _shape(handles).get("segment") == roi.segment_id
+    )
+
+
+def _new_handles(segmentation: Node | None, shape: dict[str, Any]) -> Node:
+    handles = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", _("ROI handles"))
+    handles.CreateDefaultDisplayNodes()
+    handles.SetControlPointLabelFormat("")
+    handles.SetMaximumNumberOfControlPoints(2)
+    handles.GetDisplayNode().SetGlyphScale(_HANDLE_SIZE_PERCENT)
+    handles.SetNodeReferenceID(_SEGMENTATION, segmentation and segmentation.GetID())
+    handles.SetAttribute(_SHAPE, json.dumps(shape))
+    return handles
+
+
+def _set_points(handles: Node, centre: Floats, rim: Floats) -> None:
+    """In world coordinates. The segment is not redrawn."""
+    was_modifying = handles.StartModify()
+    # Under the segmentation's transform, the handles stay on their segment if that moves.
+    handles.SetAndObserveTransformNodeID(handles.GetNodeReference(_SEGMENTATION).GetTransformNodeID())
+    while handles.GetNumberOfControlPoints() < 2:
+        handles.AddControlPointWorld(vtk.vtkVector3d(*rim))
+    for index, point in enumerate((centre, rim)):
+        handles.SetNthControlPointPositionWorld(index, *point)
+    handles.SetFixedNumberOfControlPoints(True)
+    _note(handles, points=slicer.util.arrayFromMarkupsControlPoints(handles).tolist())
+    handles.EndModify(was_modifying)
+
+
+def _begin(handles: Node, make_roi: Callable[[Node | None], Roi | None]) -> None:
+    """Add the rim's handle in the view that was clicked."""
+    crosshair = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode")
+    view = (crosshair and crosshair.GetCursorPositionXYZ([0.0, 0.0, 0.0])) or first_view()
+    axes = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, :3] if view else np.eye(3)
+    centre = slicer.util.arrayFromMarkupsControlPoints(handles, world=True)[0]
+    if (roi := make_roi(view)) is None:
+        return
+    handles.SetNodeReferenceID(_SEGMENTATION, roi.segmentation.GetID())
+    _set_points(handles, centre, centre + _FIRST_RADIUS_MM * axes[:, 0])
+    _note(handles, segment=roi.segment_id, normal=axes[:, 2].tolist(), points=None)
+
+
 def _follow_handles(handles: Node) -> None:
     shape, segmentation = _shape(handles), handles.GetNodeReference(_SEGMENTATION)
-    if "segment" not in shape:
-        shape |= _begin(handles, segmentation, sphere=shape["sphere"])
-    elif handles.GetNumberOfDefinedControlPoints() < 2 or shape["segment"] not in segment_ids(segmentation):
+    phase = segmentation and Phase.owning(segmentation)
+    volume = phase and volume_of(phase)
+    if (
+        not volume
+        or handles.GetNumberOfDefinedControlPoints() < 2
+        or shape.get("segment") not in segment_ids(segmentation)
+    ):
         return
     centre, rim = slicer.util.arrayFromMarkupsControlPoints(handles)
-    if "points" in shape:
+    if shape.get("points"):
         earlier_centre, earlier_rim = np.array(shape["points"])
         if np.allclose(rim, earlier_rim, atol=1e-3):
             if np.allclose(centre, earlier_centre, atol=1e-3):
                 return
             rim = rim + centre - earlier_centre
             handles.SetNthControlPointPosition(1, *rim)
-    handles.SetAttribute(_SHAPE, json.dumps(shape | {"points": [centre.tolist(), rim.tolist()]}))
+    _note(handles, points=[centre.tolist(), rim.tolist()])
     centre, rim = slicer.util.arrayFromMarkupsControlPoints(handles, world=True)
-    _draw(segmentation, shape["segment"], centre, rim, None if shape["sphere"] else np.array(shape["normal"]))
+    radius_mm = min(math.dist(rim, centre), _LARGEST_RADIUS_MM)
+    mask, first = _voxels_within(volume, centre, radius_mm, None if shape["sphere"] else np.array(shape["normal"]))
+    set_segment(segmentation, shape["segment"], mask, first, volume)
 
 
-def _begin(handles: Node, segmentation: Node, *, sphere: bool) -> dict[str, Any]:
-    """Add the segment, and the rim's handle in the view that was clicked."""
-    crosshair = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode")
-    view = (crosshair and crosshair.GetCursorPositionXYZ([0.0, 0.0, 0.0])) or red_view()
-    axes = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, :3] if view else np.eye(3)
-    centre = slicer.util.arrayFromMarkupsControlPoints(handles, world=True)[0]
-    # Under the segmentation's transform, the handles stay on their segment if that moves.
-    handles.SetAndObserveTransformNodeID(segmentation.GetTransformNodeID())
-    handles.SetNthControlPointPositionWorld(0, *centre)
-    handles.AddControlPointWorld(vtk.vtkVector3d(*(centre + _FIRST_RADIUS_MM * axes[:, 0])))
-    handles.SetFixedNumberOfControlPoints(True)
-
-    segments = segmentation.GetSegmentation()
-    names = (f"{'Sphere' if sphere else 'Circle'} {number}" for number in itertools.count(1))
-    name = next(name for name in names if not segments.GetSegmentIdBySegmentName(name))
-    colour = _COLOURS[segments.GetNumberOfSegments() % len(_COLOURS)]
-    handles.SetName(f"{name} handles")
-    handles.GetDisplayNode().SetSelectedColor(*colour)
-    return {"segment": segments.AddEmptySegment("", name, colour), "normal": axes[:, 2].tolist()}
-
-
-def _draw(segmentation: Node, segment_id: str, centre: Floats, rim: Floats, normal: Floats | None) -> None:
-    """The voxels whose centres lie in the sphere, or in the disc one voxel thick; all in world coordinates."""
-    geometry, matrix = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
-    text = segmentation.GetSegmentation().GetConversionParameter(_REFERENCE_GEOMETRY)
-    slicer.vtkSegmentationConverter.DeserializeImageGeometry(text, geometry, False)
-    geometry.GetImageToWorldMatrix(matrix)
-    to_world = transform_between(segmentation, None)
+def _voxels_within(volume: Node, centre: Floats, radius_mm: float, normal: Floats | None) -> tuple[Mask, Floats]:
+    """Those whose centres lie in the sphere, or in the disc one voxel thick; and the place of the mask's first."""
+    to_world = transform_between(volume, None)
     to_world.PreMultiply()
-    to_world.Concatenate(matrix)
+    to_world.Concatenate(ijk_to_ras(volume))
     middle = np.array(to_world.GetInverse().TransformPoint(centre))
     steps = np.array([to_world.TransformPoint(middle + step) - centre for step in np.eye(3)]).T
 
-    radius_mm = min(float(np.linalg.norm(rim - centre)), _LARGEST_RADIUS_MM)
     to_voxels = np.linalg.inv(steps)
     if normal is not None:
         to_voxels = to_voxels - np.outer(to_voxels @ normal, normal)
@@ -159,10 +217,7 @@ def _draw(segmentation: Node, segment_id: str, centre: Floats, rim: Floats, norm
     offsets = [sum(step * index for step, index in zip(row.tolist(), indices, strict=True) if step) for row in steps]
     squared = sum(offset**2 for offset in offsets)
     if normal is None:
-        mask = squared <= radius_mm**2
-    else:
-        height = sum(part * offset for part, offset in zip(normal.tolist(), offsets, strict=True))
-        half = np.abs(normal @ steps).max() / 2
-        mask = (squared - height**2 <= radius_mm**2) & (height > 1e-4 - half) & (height <= 1e-4 + half)
-    labelmap = labelmap_from(np.asarray(mask), first, matrix)
-    slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(labelmap, segmentation, segment_id)
+        return np.asarray(squared <= radius_mm**2), first
+    height = sum(part * offset for part, offset in zip(normal.tolist(), offsets, strict=True))
+    half = np.abs(normal @ steps).max() / 2
+    return np.asarray((squared - height**2 <= radius_mm**2) & (height > 1e-4 - half) & (height <= 1e-4 + half)), first

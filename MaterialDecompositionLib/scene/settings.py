@@ -4,82 +4,118 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from slicer.i18n import tr as _
+
 from ..core.errors import DecompositionError
 from ..methods.table import DEFAULT_METHOD
 from ..physics.calibration import Calibration
-from .result import Result
+from .attributes import Reference, flag, text, texts, whole_number
+from .phase import Phase
+from .presets import DEFAULT_PRESET, PRESETS, Preset
+from .result import Result, results_of
 from .volumes import Node
 
 
-class _Text:
-    def __init__(self, default: str = "") -> None:
-        self._default = default
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, settings: "Settings", owner: type) -> str:
-        return settings.node.GetAttribute(self._name) or self._default
-
-    def __set__(self, settings: "Settings", value: str) -> None:
-        settings.node.SetAttribute(self._name, value or None)
-
-
-class _Reference:
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, settings: "Settings", owner: type) -> Any:
-        return settings.node.GetNodeReference(self._name)
-
-    def __set__(self, settings: "Settings", node: Node | None) -> None:
-        settings.node.SetNodeReferenceID(self._name, node and node.GetID())
-
-
 class Settings:
-    low = _Reference()
-    high = _Reference()
-    result = _Reference()
-    segmentation = _Reference()
+    """Each field reads and writes the node, and has a type of its own."""
 
-    chosen_by_hand = _Text()
-    """Set once the user has picked a volume, after which loading others proposes nothing."""
-    method = _Text(DEFAULT_METHOD)
-    low_energy = _Text()
-    high_energy = _Text()
-    calibration = _Text()
+    has_phases = flag()
+    """False in a scene from before version 3, until that is migrated."""
+    low = Reference()
+    high = Reference()
+    phase_node = Reference()
+    compared_node = Reference()
+    result = Reference()
+    unloaded_scan = text()
+    """The key of the scan that is chosen, while its series are not loaded yet."""
+    beside = Reference()
+    """A volume of the exam that is being read, while no low volume is chosen."""
+
+    method = text(DEFAULT_METHOD)
+    low_energy = text()
+    high_energy = text()
+    calibration = text()
     """A calibration file's contents."""
-    weights = _Text()
-    fourth_view = _Text("mass_conservation")
-    kev = _Text("70")
-    table_map = _Text("iodine")
-    reference_segment = _Text()
-    compare = _Text()
-    haematocrit_percent = _Text()
-    same_object = _Text()
-    """Set if the two volumes show one phantom, whatever their patient IDs and dates."""
-    editing_bone = _Text()
-    """Set while the Segment Editor works on the bone mask rather than on the ROIs."""
+    weights = text()
+    same_object = flag()
+    """Whether the two volumes show one phantom, whatever their patient IDs and dates."""
+
+    preset_name = text(DEFAULT_PRESET)
+    own_maps = texts()
+    own_planes = texts()
+    own_columns = texts()
+    """These three are set where the user has changed the preset's."""
+    kev = whole_number(PRESETS[DEFAULT_PRESET].kev)
+    overlay_percent = whole_number(60)
+    hides_bone = flag()
+
+    selected_roi = text()
+    all_methods = flag()
+    haematocrit_percent = whole_number(0)
+    editing_bone = flag()
+    """Whether the Segment Editor works on the bone mask rather than on the ROIs."""
+    export_maps = texts()
 
     def __init__(self, parameter_node: Callable[[], Node]) -> None:
         self._parameter_node = parameter_node
 
     @property
     def node(self) -> Node:
+        """The parameter node, which a scene that is opened or closed may replace."""
         return self._parameter_node()
 
     def choose_volumes(self, low: Node | None, high: Node | None) -> None:
-        """Energies, a calibration and a haematocrit that were given for other volumes must not carry over to these."""
-        if (low, high) != (self.low, self.high):
-            self.low, self.high = low, high
+        """Nothing that was given for other volumes carries over to these, nor a comparison to another patient."""
+        if (low, high) != (self.low, self.high) or low is None:
+            self.low, self.high, self.unloaded_scan, self.beside = low, high, "", None
             self.low_energy = self.high_energy = self.calibration = ""
-            self.haematocrit_percent = self.same_object = ""
+            self.same_object = False
+            self.choose_phase(Phase.of(low, high) if low else None)
+
+    def choose_phase(self, phase: Phase | None) -> None:
+        """Choosing the one that is compared swaps the two."""
+        earlier, compared = self.phase, self.compared
+        if phase == earlier:
+            return
+        if not (phase and earlier and phase.identity.patient and phase.identity.exam == earlier.identity.exam):
+            self.haematocrit_percent = 0
+        self.phase_node, self.editing_bone = phase and phase.node, False
+        self.compared_node = earlier.node if earlier and phase and phase == compared else None
+
+    @property
+    def phase(self) -> Phase | None:
+        """The one that is being read."""
+        return Phase(self.phase_node) if self.phase_node else None
+
+    @property
+    def compared(self) -> Phase | None:
+        """The one in the second row of views."""
+        return Phase(self.compared_node) if self.compared_node else None
+
+    @property
+    def segmentation(self) -> Node:
+        """The one that holds the phase's own ROIs, or None."""
+        return self.phase and self.phase.rois
+
+    @property
+    def current_result(self) -> Result | None:
+        """The chosen one of the phase's results, or else its newest."""
+        results = results_of(self.phase)
+        return next((result for result in results if result.record is self.result), results[-1] if results else None)
+
+    @property
+    def shown_results(self) -> list[Result]:
+        """The current result and, if a phase is compared, that one's by the same method."""
+        if (current := self.current_result) is None:
+            return []
+        return [current, *[one for one in results_of(self.compared) if one.method == current.method][-1:]]
 
     @property
     def energies(self) -> tuple[str, str] | None:
+        """Those that the user has typed."""
         given = self.low_energy.strip(), self.high_energy.strip()
         if any(given) and not all(given):
-            raise DecompositionError("Enter both energies, or neither.")
+            raise DecompositionError(_("Enter both energies, or neither."))
         return given if all(given) and not self.calibration else None
 
     @property
@@ -90,16 +126,36 @@ class Settings:
             "energies": self.energies,
             "calibration": Calibration.from_dict(json.loads(self.calibration)) if self.calibration else None,
             "weights": self.weights or None,
-            "same_object": bool(self.same_object),
+            "same_object": self.same_object,
         }
 
     @property
     def parameters(self) -> dict[str, float]:
         """Those of the maps, as far as the user has given them."""
-        haematocrit = {"haematocrit": float(self.haematocrit_percent) / 100} if self.haematocrit_percent else {}
+        haematocrit = {"haematocrit": self.haematocrit_percent / 100} if self.haematocrit_percent else {}
         return {"kev": float(self.kev), **haematocrit}
 
+    def choose_reference(self, key: str) -> None:
+        """The ROI that iodine is divided by, each phase's own."""
+        for phase in filter(None, (self.phase, self.compared)):
+            phase.reference = key
+
+    def choose_preset(self, name: str) -> None:
+        """With its own views, columns and energy."""
+        self.preset_name, self.kev = name, PRESETS[name].kev
+        self.own_maps = self.own_planes = self.own_columns = None
+
     @property
-    def current_result(self) -> Result | None:
-        results = Result.all()
-        return next((result for result in results if result.record is self.result), results[-1] if results else None)
+    def preset(self) -> Preset:
+        """The one that was chosen last."""
+        return PRESETS[self.preset_name]
+
+    @property
+    def maps(self) -> tuple[str, ...]:
+        """The names of the four views' maps."""
+        return self.own_maps or tuple(quantity.file_stem for quantity in self.preset.maps)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the table's maps."""
+        return self.own_columns or tuple(quantity.file_stem for quantity in self.preset.columns)

@@ -1,86 +1,120 @@
-"""Segments' figures on a result's maps."""
+"""ROIs' figures on a result's maps."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import slicer
 import vtk
+from slicer.i18n import tr as _
 
 from ..core.errors import DecompositionError
 from ..maps.table import ALL, offered, row_named
-from ..measuring.figures import NORMALISED, Figures, Row, figures_of, normalised, with_blood
+from ..measuring.figures import Figures, Row, figures_of_each, with_blood
+from ..measuring.readout import Readout
 from ..measuring.spreadsheet import columns
 from .bone import follow
 from .measurements import measurement_of
 from .result import Result
-from .segments import LABELMAP, segment_ids, segment_region
-from .volumes import Node, grid_of, placement
+from .rois import NOT_PLACED_TAG, Outline, Outlines, Roi
+from .steps import Steps, in_background
+from .volumes import Node
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One ROI on one result."""
+
+    result: Result
+    roi: Roi
+    outline: Outline
+    readout: Readout
+
+    def row(self, *, identifiers: bool = False) -> Row:
+        """All its figures, with the phase and the series. The patient is named only on request."""
+        identity = self.result.phase.identity
+        patient = {"Patient": identity.name, "Patient ID": identity.patient_id, "Study date": identity.date}
+        figures: Row = self.readout.row()
+        return figures | {"Phase": self.readout.phase, "Series": self.result.series} | (patient if identifiers else {})
 
 
 class Measurer:
-    """Remembers each segment's figures, so that an edit costs only what it changed."""
+    """Remembers each ROI's figures, so that an edit costs only what it changed."""
 
-    def __init__(self) -> None:
-        self._known: dict[Hashable, Figures] = {}
-        self._earlier: dict[Hashable, Figures] = {}
+    def __init__(self, outlines: Outlines | None = None) -> None:
+        self._outlines = outlines or Outlines()
+        self._known: dict[tuple[Hashable, ...], dict[str, Figures]] = {}
 
-    def rows(
+    def measuring(
         self,
-        results: Sequence[Result],
-        segmentation: Node,
-        reference: str | None = None,
+        result: Result,
+        rois: Sequence[Roi],
+        reference: Roi | None = None,
         maps: Sequence[str] = (),
         parameters: Mapping[str, float] | None = None,
-    ) -> list[Row]:
-        """A row for each segment and result.
+    ) -> Steps[list[Measured]]:
+        """Iodine is divided by that of `reference`, which is one of the ROIs and also stands for the blood.
 
-        `reference` is the ID or name of the segment that iodine is divided by, and that stands for the blood. `maps`
-        names those to measure besides the standard ones, where a result has them, and `parameters` are theirs.
+        `maps` names those to measure besides the standard ones, where the result has them, and `parameters` are theirs.
         """
-        for result in results:
-            follow(result)
-        self._earlier, self._known = self._known, {}
-        references = [self.reference(result, segmentation, reference) for result in results]
-        rows = []
-        for segment_id in segment_ids(segmentation):
-            for result, divisor in zip(results, references, strict=True):
-                figures = self._figures(result, segmentation, segment_id, maps, with_blood(parameters or {}, divisor))
-                rows.append(figures.row() | ({NORMALISED: normalised(figures, divisor)} if divisor else {}))
-        return rows
+        follow(result)
+        outlines = yield from self._outlines.finding(rois, result.iodine)
+        parameters = yield from self.with_blood(result, reference, parameters or {})
+        possible = [one for one in maps if one == ALL or row_named(one).quantity.file_stem in offered(result.method)]
+        figures = yield from self._figures(result, outlines, possible, parameters, "all")
+        figures = [replace(one, segment=roi.name) for one, roi in zip(figures, rois, strict=True)]
+        divisor = figures[rois.index(reference)] if reference else None
+        return [
+            Measured(result, roi, outline, Readout(one, divisor, result.phase.label, _why_not_placed(roi, outline)))
+            for roi, outline, one in zip(rois, outlines, figures, strict=True)
+        ]
 
-    def reference(self, result: Result, segmentation: Node, reference: str | None) -> Figures | None:
-        """The figures of the segment with this ID or name."""
-        if not reference:
-            return None
-        is_id = reference in segment_ids(segmentation)
-        segment_id = reference if is_id else segmentation.GetSegmentation().GetSegmentIdBySegmentName(reference)
-        if not segment_id:
-            raise DecompositionError(f"There is no segment {reference!r} to take as the reference.")
-        return self._figures(result, segmentation, segment_id, (), {})
+    def with_blood(
+        self, result: Result, reference: Roi | None, parameters: Mapping[str, float]
+    ) -> Steps[dict[str, float]]:
+        """The maps' parameters, with the reference's iodine as the blood's if they hold a haematocrit."""
+        if reference is None or "haematocrit" not in parameters:
+            return dict(parameters)
+        outlines = yield from self._outlines.finding([reference], result.iodine)
+        (figures,) = yield from self._figures(result, outlines, (), {}, "blood")
+        return with_blood(parameters, figures)
+
+    def forget(self) -> None:
+        """Drop what it remembers."""
+        self._known.clear()
 
     def _figures(
-        self, result: Result, segmentation: Node, segment_id: str, maps: Sequence[str], parameters: dict[str, float]
-    ) -> Figures:
-        segment = segmentation.GetSegmentation().GetSegment(segment_id)
-        layer = segment.GetRepresentation(LABELMAP)
-        key = (
-            (segment, segment.GetLabelValue(), layer, layer and layer.GetMTime(), grid_of(result.iodine)),
-            tuple((node, node.GetImageData().GetMTime()) for node in result.volumes.values()),
-            placement(segmentation, result.iodine),
-            (*maps, *parameters.items()),
-        )
-        figures = self._known.get(key) or self._earlier.get(key)
-        if figures is None:
-            possible = [
-                name for name in maps if name == ALL or row_named(name).quantity.file_stem in offered(result.method)
-            ]
-            region = segment_region(segmentation, segment_id, result.iodine)
-            figures = figures_of(region, measurement_of(result), possible, parameters)
-        self._known[key] = figures
-        return replace(figures, segment=segment.GetName())
+        self, result: Result, outlines: list[Outline], maps: Sequence[str], parameters: dict[str, float], purpose: str
+    ) -> Steps[list[Figures]]:
+        slot, state = (result.record.GetID(), purpose), (maps_state(result), *maps, *parameters.items())
+        known, measurement = self._known.get((slot, state), {}), measurement_of(result)
+
+        def measure() -> dict[str, Figures]:
+            new = {one.fingerprint: one.region for one in outlines if one.fingerprint not in known}
+            found = known | dict(
+                zip(new, figures_of_each(list(new.values()), measurement, maps, parameters), strict=True)
+            )
+            return {one.fingerprint: found[one.fingerprint] for one in outlines}
+
+        figures = yield from in_background(measure)
+        self._known = {key: value for key, value in self._known.items() if key[0] != slot} | {(slot, state): figures}
+        return [figures[one.fingerprint] for one in outlines]
+
+
+def maps_state(result: Result) -> Hashable:
+    """Differs from its earlier value once the result's maps have changed."""
+    return tuple(node.GetImageData().GetMTime() for node in result.volumes.values())
+
+
+def roi_named(rois: Sequence[Roi], name: str | None) -> Roi | None:
+    """The one with this segment ID or name, if a name is given."""
+    found = [roi for roi in rois if roi.segment_id == name] or [roi for roi in rois if roi.name == name]
+    if name and not found:
+        raise DecompositionError(_("There is no segment {name} to take as the reference.").format(name=repr(name)))
+    return found[0] if name else None
 
 
 def table_node(rows: Sequence[Row], name: str) -> Node:
+    """A new one with these rows."""
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTableNode", slicer.mrmlScene.GenerateUniqueName(name))
     for heading in columns(rows):
         values = [row.get(heading) for row in rows]
@@ -92,3 +126,8 @@ def table_node(rows: Sequence[Row], name: str) -> Node:
         node.AddColumn(column)
     node.SetUseColumnTitleAsColumnHeader(True)
     return node
+
+
+def _why_not_placed(roi: Roi, outline: Outline) -> str:
+    """Nothing, once the user has painted it in."""
+    return "" if outline.region.mask.any() else roi.tag(NOT_PLACED_TAG)

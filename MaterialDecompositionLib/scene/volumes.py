@@ -1,15 +1,16 @@
 """Between volume nodes and the library's grids and images."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 import slicer
 import vtk
+from slicer.i18n import tr as _
 from vtk.util import numpy_support
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Floats
 from ..core.errors import DecompositionError
 from ..core.grid import Grid
 
@@ -55,7 +56,7 @@ def grid_of(node: Node, *, seen_from: Node | None = None) -> Grid:
     affine = np.linalg.lstsq(design, moved)[0]
     if np.abs(design @ affine - moved).max() > 0.1 * min(grid.spacing):
         raise DecompositionError(
-            "The volumes lie under different non-linear transforms; harden them in the Data module."
+            _("The volumes lie under different non-linear transforms; harden them in the Data module.")
         )
     return Grid.from_steps(grid.size, affine[3], affine[:3].T)
 
@@ -87,6 +88,22 @@ def vtk_image(array: Array) -> Any:
     image.SetDimensions(*array.shape[::-1])
     image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(array.reshape(-1)))
     return image
+
+
+def array_of(image: Any) -> Array:
+    """A VTK image's own memory, by (slice, row, column, component)."""
+    return numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(*image.GetDimensions()[::-1], -1)
+
+
+def world_point(volume: Node, voxel: Sequence[float]) -> Floats:
+    """Where a (column, row, slice) of the volume is shown, in RAS."""
+    own = ijk_to_ras(volume).MultiplyPoint((*voxel, 1))[:3]
+    return np.array(transform_between(volume, None).TransformPoint(own))
+
+
+def own_point(volume: Node, world_ras: Sequence[float] | Floats) -> Floats:
+    """A point of the world in the coordinates of the volume's grid, which are LPS."""
+    return _RAS_TO_LPS[:3, :3] @ transform_between(None, volume).TransformPoint(*world_ras)
 
 
 def put_beside(node: Node, sibling: Node) -> None:

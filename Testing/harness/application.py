@@ -19,8 +19,12 @@ from PySide6 import QtWidgets
 
 from Testing.support.paths import CHECKOUT
 
-from . import strict_qt, widgets
+from . import dicom, strict_qt, translation, widgets
+from .editor import qMRMLSegmentEditorWidget
 from .views import LayoutManager
+
+PANEL_PX = (470, 760)
+"""With the views, the inside of a laptop's window."""
 
 _CACHE = tempfile.TemporaryDirectory()
 _LOGICS = {
@@ -30,6 +34,7 @@ _LOGICS = {
     "Segmentations": "vtkSlicerSegmentationsModuleLogic",
     "Markups": "vtkSlicerMarkupsLogic",
     "Plots": "vtkSlicerPlotsLogic",
+    "Sequences": "vtkSlicerSequencesLogic",
 }
 
 
@@ -45,6 +50,15 @@ class ScriptedLoadableModuleWidget:
     def setup(self):
         pass
 
+    def onReload(self):
+        """Only the module's own file is run again, and `enter` is not called."""
+        module, window = sys.modules["MaterialDecomposition"], strict_qt.raw(self.parent)
+        module.__spec__.loader.exec_module(module)
+        for child in window.findChildren(QtWidgets.QWidget):
+            child.hide()
+        self.cleanup()
+        window.set_up()
+
 
 class ScriptedLoadableModuleLogic:
     def getParameterNode(self):
@@ -59,12 +73,50 @@ class ScriptedLoadableModuleTest(unittest.TestCase):
         print(message)
 
 
-class DicomDatabase:
-    def __init__(self):
-        self.files = {}
+class ModuleWindow(QtWidgets.QWidget):
+    """The module's place in the main window. Slicer makes one; here the newest counts."""
 
-    def fileForInstance(self, uid):
-        return str(self.files.get(uid, ""))
+    current = None
+    isEntered = widgets.stored(bool, "_is_entered", False)
+
+    def __init__(self):
+        super().__init__()
+        ModuleWindow.current = self
+        QtWidgets.QVBoxLayout(self)
+        self.set_up()
+        self.resize(*PANEL_PX)
+        self.show()
+
+    def set_up(self):
+        self.module_widget = sys.modules["MaterialDecomposition"].MaterialDecompositionWidget(strict_qt.wrap(self))
+        self.module_widget.setup()
+
+    def enter(self):
+        if not self.isEntered:
+            self.isEntered = True
+            self.module_widget.enter()
+
+    def leave(self):
+        if self.isEntered:
+            self.isEntered = False
+            self.module_widget.exit()
+
+    def quit(self):
+        self.leave()
+        self.module_widget.cleanup()
+        self.close()
+        ModuleWindow.current = None
+
+
+class Questions:
+    """Those that were asked in a dialog, and the answer that they get."""
+
+    asked, answer = [], True
+
+    @classmethod
+    def confirm(cls, text):
+        cls.asked.append(text)
+        return cls.answer
 
 
 def _module(name, **members):
@@ -80,12 +132,12 @@ def start(module_folder=CHECKOUT / "MaterialDecomposition"):
     qt_application = QtWidgets.QApplication([])
     qt_application.setStyle("Fusion")
     strict_qt.install()
+    translation.install()
     strict_qt.CUSTOM_WIDGETS += [
         widgets.ctkCollapsibleButton,
         widgets.qMRMLNodeComboBox,
-        widgets.qMRMLSegmentEditorWidget,
+        qMRMLSegmentEditorWidget,
     ]
-    slicer.i18n = _module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
     bases = {name: value for name, value in globals().items() if name.startswith("ScriptedLoadableModule")}
     slicer.ScriptedLoadableModule = _module("slicer.ScriptedLoadableModule", **bases)
 
@@ -109,7 +161,19 @@ def start(module_folder=CHECKOUT / "MaterialDecomposition"):
         setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
     slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(slicer.mrmlScene)
     layout = LayoutManager(application)
-    slicer.app = SimpleNamespace(applicationLogic=lambda: application, layoutManager=lambda: layout, _qt=qt_application)
-    slicer.dicomDatabase = DicomDatabase()
+    slicer.app = SimpleNamespace(
+        applicationLogic=lambda: application,
+        layoutManager=lambda: layout,
+        processEvents=qt_application.processEvents,
+        temporaryPath=_CACHE.name,
+        majorVersion=5,
+        minorVersion=12,
+        applicationVersion="5.12 core, in the test harness",
+    )
+    slicer.util.confirmOkCancelDisplay = Questions.confirm
+    slicer.util.selectModule = lambda name: (ModuleWindow.current or ModuleWindow()).enter()
+    slicer.util.getModuleWidget = lambda name: ModuleWindow.current.module_widget
+    slicer.dicomDatabase = dicom.DicomDatabase()
+    _module("DICOMLib", DICOMUtils=dicom.DICOMUtils)
     sys.path.insert(0, str(module_folder))
     return importlib.import_module("MaterialDecomposition")

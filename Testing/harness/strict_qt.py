@@ -8,6 +8,13 @@ from enum import Enum
 from PySide6 import QtCore, QtGui, QtUiTools, QtWidgets
 
 CUSTOM_WIDGETS = []
+_ENUM_ARGUMENTS = {
+    "open": QtCore.QIODevice.OpenModeFlag,
+    "setTextAlignment": QtCore.Qt.AlignmentFlag,
+    "setFlags": QtCore.Qt.ItemFlag,
+    "setSectionResizeMode": QtWidgets.QHeaderView.ResizeMode,
+}
+"""PythonQt takes an integer as these methods' last argument."""
 
 
 def raw(value):
@@ -49,11 +56,10 @@ class Wrapped:
             raise AttributeError(name)
         member = getattr(target, name)
         if isinstance(member, QtCore.SignalInstance):
-            raise AttributeError(f"Connect to {name} by its signature, which the harness can check.")
-        if name == "open":
-            return lambda mode: member(QtCore.QIODevice.OpenModeFlag(mode))
-        if name == "setTextAlignment":
-            return lambda flags: member(QtCore.Qt.AlignmentFlag(flags))
+            # Calling a signal emits it. To connect, use its signature, which the harness can check.
+            return lambda *arguments: member.emit(*arguments)
+        if name in _ENUM_ARGUMENTS:
+            return lambda *arguments: member(*arguments[:-1], _ENUM_ARGUMENTS[name](arguments[-1]))
         return lambda *arguments: _call(member, arguments)
 
     def __setattr__(self, name, value):
@@ -79,7 +85,9 @@ def _connect(target, signature, slot):
     name, types = re.fullmatch(r"(\w+)\((.*)\)", signature).groups()
     parameters = inspect.signature(slot).parameters.values()
     takes = 9 if any(one.kind is one.VAR_POSITIONAL for one in parameters) else len(parameters)
-    if types and takes:
+    if "," in types and takes:
+        getattr(target, name).connect(lambda first, second: slot(first, second))
+    elif types and takes:
         getattr(target, name).connect(lambda value: slot(wrap(value)))
     else:
         getattr(target, name).connect(lambda *_: slot())

@@ -1,5 +1,7 @@
 """Works the real panel with the mouse and the keyboard."""
 
+import csv
+import ctypes
 import time
 
 import slicer
@@ -7,28 +9,29 @@ from PySide6 import QtWidgets
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from .strict_qt import QFileDialog, raw, wrap
+from .application import ModuleWindow
+from .strict_qt import QFileDialog
 
 
 class User:
-    def __init__(self, module):
-        self.window = QtWidgets.QWidget()
-        QtWidgets.QVBoxLayout(self.window)
-        self.module_widget = module.MaterialDecompositionWidget(wrap(self.window))
-        self.module_widget.setup()
-        self.panel, self.logic = self.module_widget.panel, self.module_widget.logic
-        self.window.resize(500, 880)
-        self.window.show()
-        self.module_widget.enter()
+    def __init__(self):
+        self.window = ModuleWindow()
+        self.window.enter()
         self.wait()
 
     def __getitem__(self, name):
-        return raw(getattr(self.panel.ui, name))
+        return self.window.findChildren(QtWidgets.QWidget, name)[-1]
 
     def close(self):
-        self.module_widget.exit()
-        self.module_widget.cleanup()
-        self.window.close()
+        self.window.quit()
+
+    @property
+    def panel(self):
+        return self.window.module_widget.panel
+
+    @property
+    def logic(self):
+        return self.window.module_widget.logic
 
     @property
     def result(self):
@@ -43,10 +46,14 @@ class User:
         deadline = time.monotonic() + 120
         while True:
             QtWidgets.QApplication.processEvents()
-            if until() if until else not (self.panel.runner.is_busy or self.panel.view.is_busy):
+            if until() if until else not self.panel.is_busy:
                 break
             assert time.monotonic() < deadline, "The panel never got there."
         QtWidgets.QApplication.processEvents()
+
+    def idle(self, seconds):
+        """Like Slicer's event loop with nothing to do, which keeps the interpreter lock."""
+        ctypes.PyDLL(None).usleep(int(seconds * 1e6))
 
     def click(self, name, *, answer=None, wait=True):
         """`answer` is the path to give to the file dialog that opens."""
@@ -63,7 +70,7 @@ class User:
     def choose(self, box, text):
         box = self[box] if isinstance(box, str) else box
         box = self._usable(getattr(box, "_box", box))
-        index = box.findText(text, Qt.MatchFlag.MatchStartsWith)
+        index = next((one for one in range(box.count()) if box.itemText(one).lstrip("✓ ").startswith(text)), -1)
         assert index >= 0, f"{text!r} is not offered."
         box.showPopup()
         box.view().setCurrentIndex(box.model().index(index, 0))
@@ -80,21 +87,60 @@ class User:
     def view(self, name="Red"):
         return slicer.app.layoutManager().sliceWidget(name)
 
-    def draw(self, button, ras):
+    def draw(self, button, ras, view="Red"):
         self.click(button)
-        self.view().drag(ras)
+        self.view(view).mrmlSliceNode().JumpSliceByOffsetting(*ras)
+        self.view(view).drag(ras)
         self.wait()
 
     def table(self):
         table = self["roiTable"]
-        headings = [table.horizontalHeaderItem(column).text() for column in range(table.columnCount())]
+        headings = [table.horizontalHeaderItem(column).text().split("\n")[0] for column in range(table.columnCount())]
         return [
             {name: table.item(row, column).text() for column, name in enumerate(headings)}
             for row in range(table.rowCount())
         ]
 
-    @staticmethod
-    def _usable(widget):
+    def figures(self, column="Iodine mean [mg/mL]"):
+        """Unrounded, by ROI, from the table as it is copied."""
+        self.wait()
+        self.click("copyButton")
+        rows = csv.DictReader(QtWidgets.QApplication.clipboard().text().splitlines(), delimiter="\t")
+        return [float(row[column]) for row in rows]
+
+    def click_cell(self, row, column, *, rename_to=None):
+        """A negative column counts from the right."""
+        table = self._usable(self["roiTable"])
+        item = table.item(row, column % table.columnCount())
+        table.scrollToItem(item)
+        place = table.visualItemRect(item).center()
+        QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=place)
+        self.wait()
+        if rename_to is not None:
+            QTest.mouseDClick(table.viewport(), Qt.MouseButton.LeftButton, pos=place)
+            self.wait()
+            self.type(table.viewport().findChild(QtWidgets.QLineEdit), rename_to)
+
+    def shown(self, view):
+        """A view's background and foreground."""
+        logic = self.view(view).sliceLogic()
+        return [layer.GetVolumeNode() for layer in (logic.GetBackgroundLayer(), logic.GetForegroundLayer())]
+
+    def captions(self):
+        return [self.view(name).caption for name in slicer.app.layoutManager().sliceViewNames()]
+
+    def choices(self, box):
+        return [self[box].itemText(index) for index in range(self[box].count())]
+
+    def _usable(self, widget):
+        """Opens the section that it lies in."""
         QtWidgets.QApplication.processEvents()
+        self.wait(until=lambda: self.panel.context.runner.is_busy or not self.panel.is_busy)
+        holder = widget.parentWidget()
+        while holder and not widget.isVisible():
+            if holder.property("collapsed"):
+                QTest.mouseClick(holder._header, Qt.MouseButton.LeftButton)
+                self.wait()
+            holder = holder.parentWidget()
         assert widget.isVisible() and widget.isEnabled(), f"{widget.objectName()} cannot be used."
         return widget

@@ -6,34 +6,66 @@ import numpy as np
 import slicer
 import vtk
 from PIL import Image
+from PySide6 import QtCore
 from vtk.util import numpy_support
 
 _MANAGERS = ("Crosshair", "Markups", "ColorLegend")
-_ORIENTATIONS = {"Red": "Axial", "Yellow": "Sagittal", "Green": "Coronal", "Slice4": "Axial"}
-VIEW_PX = 420
+VIEWPORT_PX = (900, 760)
 
 
 class SliceWidget:
+    """Also its own slice view."""
+
     def __init__(self, name, application):
         self._application, self._logic = application, slicer.vtkMRMLSliceLogic()
         self._logic.SetMRMLApplicationLogic(application)
         self._logic.SetMRMLScene(slicer.mrmlScene)
-        node = self._logic.AddSliceNode(name)
-        node.SetDefaultOrientation(_ORIENTATIONS[name])
-        node.SetOrientationToDefault()
+        self._logic.SetSliceNode(slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode"))
         application.GetSliceLogics().AddItem(self._logic)
-        self._logic.ResizeSliceNode(VIEW_PX, VIEW_PX)
+        self._annotation = vtk.vtkCornerAnnotation()
+        self._annotation.SetMaximumFontSize(14)
+        self._annotation.SetMinimumFontSize(14)
+        self._annotation.GetTextProperty().ShadowOn()
+
+    def resize(self, size_px):
+        if "_window" in vars(self):
+            self._window.SetSize(*size_px)
+        self._logic.ResizeSliceNode(*size_px)
 
     def sliceLogic(self):
-        self._logic.ResizeSliceNode(VIEW_PX, VIEW_PX)
         return self._logic
+
+    def mrmlSliceNode(self):
+        return self._logic.GetSliceNode()
+
+    def sliceView(self):
+        return self
+
+    def cornerAnnotation(self):
+        return self._annotation
+
+    def scheduleRender(self):
+        pass
+
+    def forceRender(self):
+        window = self._window
+        self._mapper.SetInputConnection(self._logic.GetImageDataConnection())
+        self._actor.SetVisibility(self._logic.GetImageDataConnection() is not None)
+        window.Render()
+
+    def interactorStyle(self):
+        return self._window.GetInteractor().GetInteractorStyle()
+
+    @property
+    def caption(self):
+        return self._annotation.GetText(vtk.vtkCornerAnnotation.UpperEdge) or ""
 
     @cached_property
     def _window(self):
         window, renderer = vtk.vtkRenderWindow(), vtk.vtkRenderer()
         window.SetOffScreenRendering(True)
         window.SetMultiSamples(0)
-        window.SetSize(VIEW_PX, VIEW_PX)
+        window.SetSize(*self.mrmlSliceNode().GetDimensions()[:2])
         window.AddRenderer(renderer)
         renderer.GetActiveCamera().ParallelProjectionOn()
         self._interactor = vtk.vtkGenericRenderWindowInteractor()
@@ -41,11 +73,13 @@ class SliceWidget:
         self._interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
         self._interactor.Initialize()
         self._mapper, actor = vtk.vtkImageMapper(), vtk.vtkActor2D()
+        self._actor = actor
         self._mapper.SetColorWindow(255)
         self._mapper.SetColorLevel(127.5)
         actor.SetMapper(self._mapper)
         actor.GetProperty().SetDisplayLocationToBackground()
         renderer.AddViewProp(actor)
+        renderer.AddViewProp(self._annotation)
 
         factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
         factory.SetMRMLApplicationLogic(self._application)
@@ -65,18 +99,17 @@ class SliceWidget:
 
     def picture(self):
         window = self._window
-        self._mapper.SetInputConnection(self.sliceLogic().GetImageDataConnection())
-        window.Render()
+        self.forceRender()
         grab = vtk.vtkWindowToImageFilter()
         grab.SetInput(window)
         grab.ReadFrontBufferOff()
         grab.Update()
         pixels = numpy_support.vtk_to_numpy(grab.GetOutput().GetPointData().GetScalars())
-        return Image.fromarray(pixels.reshape(VIEW_PX, VIEW_PX, -1)[::-1].copy())
+        return Image.fromarray(pixels.reshape(*window.GetSize()[::-1], -1)[::-1].copy())
 
     def drag(self, start_ras, end_ras=None):
         """With the mouse; without an end, a click."""
-        self.picture()
+        self.forceRender()
         path = [(start_ras, "MouseMoveEvent"), (start_ras, "LeftButtonPressEvent")]
         path += [(end_ras, "MouseMoveEvent")] if end_ras else []
         to_ras = slicer.util.arrayFromVTKMatrix(self._logic.GetSliceNode().GetXYToRAS())
@@ -88,17 +121,38 @@ class SliceWidget:
 
 
 class LayoutManager:
+    """A layout makes its views at once, and they get their real size when the event loop next runs."""
+
     def __init__(self, application):
-        self._application = application
-        self._widgets = {name: SliceWidget(name, application) for name in _ORIENTATIONS}
+        self._application, self._widgets = application, {}
         self._logic = slicer.vtkMRMLLayoutLogic()
         self._logic.SetMRMLScene(slicer.mrmlScene)
+        self._timer = QtCore.QTimer(singleShot=True, timeout=self._resize)
+        self._logic.GetLayoutNode().AddObserver("ModifiedEvent", lambda *_: self._timer.start(0))
+        slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndBatchProcessEvent, lambda *_: self._timer.start(0))
+        self.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+
+    @property
+    def layout(self):
+        return self._logic.GetLayoutNode().GetViewArrangement()
 
     def setLayout(self, layout):
         self._logic.GetLayoutNode().SetViewArrangement(layout)
+        for name in self.sliceViewNames():
+            self.sliceWidget(name)
+
+    def sliceViewNames(self):
+        return [node.GetLayoutName() for node in self._logic.GetViewNodes() if node.IsA("vtkMRMLSliceNode")]
 
     def sliceWidget(self, name):
-        return self._widgets[name]
+        if name not in self._widgets and slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode"):
+            self._widgets[name] = SliceWidget(name, self._application)
+        return self._widgets.get(name)
 
     def mrmlSliceLogics(self):
         return self._application.GetSliceLogics()
+
+    def _resize(self):
+        names = self.sliceViewNames()
+        for name in names:
+            self.sliceWidget(name).resize((VIEWPORT_PX[0] // max(len(names) // 2, 2), VIEWPORT_PX[1] // 2))

@@ -1,6 +1,5 @@
 """Stand-ins for the CTK and qMRML widgets of the panel. They offer only what those declare in Slicer 5.12."""
 
-import slicer
 from PySide6 import QtWidgets
 from PySide6.QtCore import Property, Qt, Signal
 
@@ -81,48 +80,3 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         self._box.clear()
         self._box.addItems([one.GetName() if one else "None" for one in self._nodes])
         self._box.setCurrentIndex(self._nodes.index(node) if node in self._nodes else -1)
-
-
-class qMRMLSegmentEditorWidget(QtWidgets.QWidget):
-    """Has no effects. Tests edit through `_logic`, the real logic that the desktop's widget drives."""
-
-    segmentationNodeSelectorVisible = stored(bool, "_a", True)
-    sourceVolumeNodeSelectorVisible = stored(bool, "_b", True)
-    autoShowSourceVolumeNode = stored(bool, "_c", True)
-    switchToSegmentationsButtonVisible = stored(bool, "_d", True)
-    maximumNumberOfUndoStates = stored(int, "_e", 0)
-
-    def __init__(self, parent=None):
-        super().__init__(parent)
-        self._logic, self._node = slicer.vtkSlicerSegmentEditorLogic(), None
-
-    def setMRMLScene(self, scene):
-        self._logic.SetMRMLScene(scene)
-
-    def setMRMLSegmentEditorNode(self, node):
-        self._node = node
-        self._logic.SetSegmentEditorNode(node)
-
-    def segmentationNode(self):
-        return self._node.GetSegmentationNode()
-
-    def setSegmentationNode(self, node):
-        self._logic.SetSegmentationNode(node)
-
-    def sourceVolumeNode(self):
-        return self._node.GetSourceVolumeNode()
-
-    def setSourceVolumeNode(self, node):
-        self._logic.SetSourceVolumeNode(node)
-
-    def setActiveEffect(self, effect):
-        assert effect is None
-
-    def removeViewObservations(self):
-        pass
-
-    def installKeyboardShortcuts(self):
-        pass
-
-    def uninstallKeyboardShortcuts(self):
-        pass

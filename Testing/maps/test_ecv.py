@@ -9,7 +9,7 @@ import slicer
 
 from MaterialDecompositionLib import DecompositionError, batch, decompose
 from Testing.support.dicom import write_study
-from Testing.support.nodes import load, segment
+from Testing.support.nodes import load, use
 from Testing.support.painted import CALIBRATION, IODINE_AT, disc, mean, painted_pair, write_segmentation
 
 # The rod holds 10 mg/mL in its first slice, and 13 in its last.
@@ -45,19 +45,21 @@ def test_a_batch_never_takes_one_patients_haematocrit_for_anothers(tmp_path):
 
 def test_the_panel_asks_for_the_blood_and_follows_the_haematocrit(a_user):
     def in_view():
-        composite = a_user.view("Slice4").sliceLogic().GetSliceCompositeNode()
-        return slicer.util.arrayFromVolume(slicer.mrmlScene.GetNodeByID(composite.GetBackgroundVolumeID()))
+        return slicer.util.arrayFromVolume(a_user.shown("Yellow")[1])[0][IODINE_AT[::-1]]
 
-    segment(load()[0], ROIS)
-    a_user.wait()
+    load()
+    use(a_user, ROIS)
     a_user.click("decomposeButton")
-    a_user.choose("tableMapBox", "Extracellular")
-    assert "haematocrit" in a_user.message
-    a_user.choose("referenceBox", "blood")
+    a_user.choose("columnsBox", "Extracellular")
+    a_user.choose("mapBox4", "Extracellular")
+    assert "haematocrit" in a_user.view("Yellow").caption
+    assert "haematocrit" in a_user["roiTable"].item(0, 4).toolTip()
+    a_user.click_cell(list(ROIS).index("blood"), -2)
     a_user.type("haematocritBox", "40")
-    assert float(a_user.table()[0]["Mean"]) == PER_CENT
-    a_user.choose("fourthViewBox", "Extracellular")
-    before = float(in_view()[0][IODINE_AT[::-1]])
+    assert float(a_user["roiTable"].item(0, 5).text()) == PER_CENT
+    before = float(in_view())
     assert before == PER_CENT
     a_user.type("haematocritBox", "70")
-    assert in_view()[0][IODINE_AT[::-1]] == pytest.approx(before / 2, rel=0.01)
+    assert in_view() == pytest.approx(before / 2, rel=0.01)
+    a_user.click_cell(list(ROIS).index("blood"), -2)
+    assert a_user.result.record.GetNodeReference("ecv") is None

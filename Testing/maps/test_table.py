@@ -15,7 +15,7 @@ from MaterialDecompositionLib.maps.table import MAPS, Map, register, request
 from MaterialDecompositionLib.methods.table import METHODS
 from MaterialDecompositionLib.reading.regions import read_regions
 from Testing.support.dicom import write_study
-from Testing.support.nodes import load, rows_of, segment
+from Testing.support.nodes import load, rows_of, segment, use
 from Testing.support.painted import (
     CALIBRATION,
     HA_AT,
@@ -76,15 +76,13 @@ def test_a_new_map_is_in_a_batch_with_the_panels_figures(a_new_map, a_logic, tmp
 
 
 def test_a_new_map_is_in_the_panels_views_and_table(a_new_map, a_user):
-    segment(load()[0], {"rod": disc(IODINE_AT, 3)})
-    a_user.wait()
+    load()
+    use(a_user, {"rod": disc(IODINE_AT, 3)})
     a_user.click("decomposeButton")
-    a_user.choose("tableMapBox", "Molar iodine")
-    assert float(a_user.table()[0]["Mean"]) == pytest.approx(8 * 11.5, rel=0.02)
-    a_user.choose("fourthViewBox", "Molar iodine")
-    shown = slicer.mrmlScene.GetNodeByID(
-        a_user.view("Slice4").sliceLogic().GetSliceCompositeNode().GetBackgroundVolumeID()
-    )
+    a_user.choose("columnsBox", "Molar iodine")
+    assert float(a_user.table()[0]["Molar iodine"]) == pytest.approx(8 * 11.5, rel=0.02)
+    a_user.choose("mapBox4", "Molar iodine")
+    shown = a_user.shown("Yellow")[0]
     assert slicer.util.arrayFromVolume(shown)[0][IODINE_AT[::-1]] == pytest.approx(80, rel=0.02)
 
 

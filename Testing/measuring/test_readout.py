@@ -47,6 +47,7 @@ def test_iodine_is_never_told_as_surer_than_it_is(measured, iodine, percent):
 @pytest.mark.parametrize("reference", [figures(0.4), figures(0.7, 0.9), figures(3, other_iodine=0)])
 def test_a_doubtful_reference_gives_no_percentage(reference):
     assert "reference" in Readout(figures(2), reference).percent.why_blank
+    assert Readout(figures(2), reference).row()["Iodine / reference"] is None
 
 
 def test_the_sentence_reports_the_figures_and_any_warning():

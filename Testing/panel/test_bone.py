@@ -8,8 +8,7 @@ from MaterialDecompositionLib.networks.inference import Network
 from MaterialDecompositionLib.scene.segments import labelmap_from
 from MaterialDecompositionLib.scene.volumes import ijk_to_ras
 from Testing.support.nodes import load, ras, rows_of, segment, translation
-from Testing.support.painted import CALIBRATION, IODINE_AT, WATER_AT, disc, painted_hu
-from Testing.support.paths import STORED
+from Testing.support.painted import IODINE_AT, WATER_AT, disc, painted_hu
 
 array = slicer.util.arrayFromVolume
 ROD = disc(IODINE_AT, 9)
@@ -31,15 +30,14 @@ def paint_bone(result, mask):
 
 
 def reading(user):
-    user.wait()
-    return float(user.table()[0]["Mean"])
+    return user.figures()[0]
 
 
 def test_the_mask_is_an_outline_of_its_own_and_no_roi(a_reader):
     bone = a_reader.result.bone
     assert (bone.GetDisplayVisibility(), bone.GetDisplayNode().GetOpacity2DFill()) == (1, 0)
-    assert [row["Segment"] for row in a_reader.table()] == ["Circle 1"]
-    a_reader.click("showBoneCheckBox")
+    assert [row["ROI"] for row in a_reader.table()] == ["Circle 1"]
+    a_reader.click("showBoneButton")
     assert not bone.GetDisplayVisibility()
 
 
@@ -54,6 +52,7 @@ def test_editing_the_mask_changes_every_map_with_no_network_run(a_reader, monkey
     assert a_reader["warningLabel"].text() == (
         "⚠ Circle 1: in bone, two readings are possible: 3.0 mg/mL of iodine if it enhances, or 0.0 if it is calcium."
     )
+    assert a_reader.table()[0]["Iodine"] == "⚠ 0.0 or 3.0"
     assert array(result.iodine)[3][IODINE_AT[::-1]] == pytest.approx(4, abs=0.2)
     assert array(vnc)[2][disc(IODINE_AT, 4)].mean() > 40
     assert result.provenance["bone"] == "given by the user"
@@ -96,18 +95,3 @@ def test_a_segment_that_lies_mostly_outside_the_scan_says_so(a_logic):
     rois = segment(nodes.low, {"rod": disc(IODINE_AT, 3)})
     rois.SetAndObserveTransformNodeID(translation(0, 0, 9).GetID())
     assert rows_of(a_logic.statistics(nodes, rois))[0]["Warning"] == "75% of it lies outside the scan"
-
-
-def test_a_scene_of_release_0_2_0_opens_whole_and_says_to_decompose_again(a_user):
-    assert slicer.mrmlScene.ReadFromMRB(str(STORED / "scene-0.2.0.mrb"), True)
-    assert reading(a_user) == pytest.approx(10, abs=0.3)
-    assert "decompose it again" in a_user["resultLabel"].text()
-    assert "decompose it again" in a_user["warningLabel"].text()
-    assert {one.quantity.label for one, _ in a_user.result.derived} == {"Virtual non-contrast", "Monoenergetic 55 keV"}
-    assert a_user.result.iodine_uncertainty
-    a_user["kevSlider"].setValue(50)
-    a_user.wait()
-    image = array(a_user.result.record.GetNodeReference("monoenergetic"))
-    assert image[4][disc(IODINE_AT, 3)].mean() == pytest.approx(10 * CALIBRATION.iodine[0], rel=0.02)
-    a_user.click("decomposeButton")
-    assert "decompose it again" not in a_user["resultLabel"].text() + a_user["warningLabel"].text()

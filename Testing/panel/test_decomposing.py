@@ -7,19 +7,13 @@ import slicer
 
 from MaterialDecompositionLib import Calibration
 from MaterialDecompositionLib.methods import ls_md
+from MaterialDecompositionLib.methods.table import TORCH_VERSIONS
+from Testing.harness.application import Questions
 from Testing.support.dicom import study_slices
 from Testing.support.nodes import load, load_dicom, ras, volume_names
-from Testing.support.painted import IODINE_AT, disc, painted_hu
+from Testing.support.painted import IODINE_AT, painted_hu
 
 array = slicer.util.arrayFromVolume
-
-
-def shown(user, view):
-    composite = user.view(view).sliceLogic().GetSliceCompositeNode()
-    return [
-        slicer.mrmlScene.GetNodeByID(one or "")
-        for one in (composite.GetBackgroundVolumeID(), composite.GetForegroundVolumeID())
-    ]
 
 
 @pytest.fixture
@@ -43,41 +37,18 @@ def start_gated_run(user):
     user.choose("methodBox", "LS-MD")
     user.click("decomposeButton", wait=False)
     user.wait(until=lambda: user["progressBar"].maximum() == 100 and user["progressBar"].value() > 0)
+    user.wait(until=lambda: user.shown("Slice4")[1] and not user.shown("Slice4")[1].GetSaveWithScene())
 
 
 def test_from_two_series_to_a_reading_in_three_actions(a_user):
     load(painted_hu()[:1], ["2: Abd VNC"])
-    low, _ = load()
+    load()
     a_user.wait()
-    assert (a_user["lowEnergyEdit"].placeholderText(), a_user["highEnergyEdit"].placeholderText()) == (
-        "50keV",
-        "100keV",
-    )
+    assert [a_user[name].placeholderText() for name in ("lowEnergyEdit", "highEnergyEdit")] == ["50keV", "100keV"]
     assert "physics for 50keV and 100keV" in a_user["calibrationLabel"].text()
     a_user.click("decomposeButton")
     a_user.draw("circleButton", ras(IODINE_AT, 2))
-    assert float(a_user.table()[0]["Mean"]) == pytest.approx(12, abs=0.3)
-    result = a_user.result
-    views = [shown(a_user, view) for view in ("Red", "Yellow", "Green", "Slice4")]
-    assert views == [
-        [low, result.iodine],
-        [result.ha, None],
-        [result.soft_tissue, None],
-        [result.mass_conservation, None],
-    ]
-    assert slicer.modules.colors.logic().GetColorLegendDisplayNode(result.iodine).GetTitleText() == "Iodine [mg/mL]"
-
-
-def test_the_views_scroll_together(a_user):
-    a_user.click("sampleButton")
-    a_user.click("decomposeButton")
-    red = a_user.view().sliceLogic()
-    red.StartSliceOffsetInteraction()
-    red.SetSliceOffset(6)
-    red.EndSliceOffsetInteraction()
-    assert [a_user.view(name).sliceLogic().GetSliceOffset() for name in ("Yellow", "Green", "Slice4")] == pytest.approx(
-        [6] * 3
-    )
+    assert a_user.figures() == pytest.approx([12], abs=0.3)
 
 
 def test_a_disabled_button_says_why_and_unknown_energies_are_asked_for(a_user):
@@ -85,7 +56,7 @@ def test_a_disabled_button_says_why_and_unknown_energies_are_asked_for(a_user):
         assert not a_user["decomposeButton"].isEnabled()
         return a_user["obstacleLabel"].text()
 
-    assert "Load a low" in obstacle()
+    assert "Load a study" in obstacle()
     load(names=("scan low", "scan high"))
     a_user.wait()
     assert "do not state their energies" in obstacle()
@@ -114,31 +85,19 @@ def test_a_calibration_file_is_used_or_refused(a_user, tmp_path):
     assert a_user.result.calibration.iodine == (55, 11)
 
 
-def test_an_interleaved_series_is_decomposed_and_exported(a_user, tmp_path):
-    load_dicom(tmp_path / "in", [one for pair in zip(*study_slices(), strict=True) for one in pair])
-    a_user.wait()
-    assert "interleaves both energies" in a_user["calibrationLabel"].text()
-    a_user.click("decomposeButton")
-    a_user.open("exportSection")
-    a_user.click("exportButton", answer=tmp_path / "out")
-    assert len(list((tmp_path / "out" / "iodine").iterdir())) == 4
-    a_user.click("exportButton", answer=tmp_path / "out")
-    assert "already exists" in a_user.message
-
-
 def test_the_viewed_slice_comes_first_and_cancel_leaves_the_earlier_result(a_user, a_gate):
     load(painted_hu(slices=12))
     a_user.wait()
     a_user.click("decomposeButton")
     earlier, names = a_user.result, volume_names()
-    a_user.view().sliceLogic().GetSliceNode().JumpSliceByOffsetting(*ras(IODINE_AT, 9))
+    a_user.view().mrmlSliceNode().JumpSliceByOffsetting(*ras(IODINE_AT, 9))
     start_gated_run(a_user)
-    filling = shown(a_user, "Red")[1]
+    filling = a_user.shown("Slice4")[1]
     assert array(filling)[9].any()
     assert not array(filling)[3].any()
     assert not filling.GetSaveWithScene()
     a_user.click("cancelButton")
-    assert (volume_names(), a_user.result, shown(a_user, "Red")[1]) == (names, earlier, earlier.iodine)
+    assert (volume_names(), a_user.result, a_user.shown("Slice4")[1]) == (names, earlier, earlier.iodine)
     assert a_user["decomposeButton"].isEnabled()
 
 
@@ -151,7 +110,7 @@ def test_trouble_in_mid_run_leaves_no_half_made_result(a_user, a_gate, trouble):
     if trouble == "closing":
         slicer.mrmlScene.Clear()
     elif trouble == "deleting":
-        slicer.mrmlScene.RemoveNode(shown(a_user, "Red")[1])
+        slicer.mrmlScene.RemoveNode(a_user.shown("Slice4")[1])
     a_gate.open.set()
     a_user.wait()
     assert a_user.result is None
@@ -161,7 +120,12 @@ def test_trouble_in_mid_run_leaves_no_half_made_result(a_user, a_gate, trouble):
 
 @pytest.mark.parametrize(
     ("situation", "message"),
-    [("no extension", "Extensions Manager"), ("declines", "needs PyTorch"), ("offline", "online"), ("agrees", "")],
+    [
+        ("no extension", "Extensions Manager"),
+        ("declines", "needs PyTorch"),
+        ("offline", "console says why"),
+        ("agrees", ""),
+    ],
 )
 def test_missing_torch_is_offered_and_the_method_never_changes_silently(a_user, monkeypatch, situation, message):
     installed = []
@@ -169,52 +133,49 @@ def test_missing_torch_is_offered_and_the_method_never_changes_silently(a_user, 
     def install(askConfirmation, torchVersionRequirement):
         if situation == "offline":
             raise OSError
+        # The real one lets the event loop run for each line that pip prints.
+        slicer.app.processEvents()
+        assert a_user["progressBar"].isVisible() and "Installing" in a_user.message
+        assert not (a_user["decomposeButton"].isEnabled() or a_user["methodBox"].isEnabled())
         installed.append(torchVersionRequirement)
 
     for module in ("torch_offer", "decompose_section"):
         monkeypatch.setattr(f"MaterialDecompositionLib.panel.{module}.has_torch", lambda: bool(installed))
     extension = SimpleNamespace(PyTorchUtilsLogic=lambda: SimpleNamespace(installTorch=install))
     monkeypatch.setitem(sys.modules, "PyTorchUtils", None if situation == "no extension" else extension)
-    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda text: situation != "declines")
+    monkeypatch.setattr("MaterialDecompositionLib.panel.torch_offer.installed_torch", lambda: None)
+    Questions.answer = situation != "declines"
     load()
     a_user.wait()
     a_user.click("decomposeButton")
     assert message in a_user.message
     assert a_user.panel.settings.method == "context-net"
-    assert (a_user.result is not None) == (situation == "agrees")
+    assert (a_user.result is not None, installed) == (
+        (True, [TORCH_VERSIONS]) if situation == "agrees" else (False, [])
+    )
     a_user.choose("methodBox", "TV-MD")
     a_user.click("decomposeButton")
     assert a_user.result.method.name == "tv-md"
 
 
-def test_the_slider_refills_one_monoenergetic_volume(a_user):
-    low, high = load()
-    a_user.wait()
-    a_user.click("decomposeButton")
-    for kev, expected in ((50, low), (100, high)):
-        for passing in (kev - 2, kev - 1, kev):
-            a_user["kevSlider"].setValue(passing)
-        a_user.wait()
-        node = shown(a_user, "Slice4")[0]
-        assert (node.GetName(), node.GetSaveWithScene()) == (f"Monoenergetic {kev} keV [HU] context-net", True)
-        difference = (array(node) - array(expected))[:, disc(IODINE_AT, 5)]
-        assert abs(difference.mean()) < 0.01 * array(expected)[:, disc(IODINE_AT, 5)].mean() + 1
-    a_user.choose("fourthViewBox", "Virtual non-contrast")
-    assert abs(array(shown(a_user, "Slice4")[0])[1, 22:27, 18:23].mean()) < 10
-    assert len(volume_names()) == 2 + 7 + 5 + 2, (
-        "The inputs, the standard maps, what else was measured, and the two images."
-    )
+def test_on_a_mac_torch_is_installed_without_downgrading_numpy(a_user, monkeypatch):
+    installed = []
+    for module in ("torch_offer", "decompose_section"):
+        monkeypatch.setattr(f"MaterialDecompositionLib.panel.{module}.has_torch", lambda: bool(installed))
+    mac = SimpleNamespace(system=lambda: "Darwin", machine=lambda: "x86_64")
+    monkeypatch.setattr("MaterialDecompositionLib.panel.torch_offer.platform", mac)
+    monkeypatch.setattr("MaterialDecompositionLib.panel.torch_offer.installed_torch", lambda: None)
+    monkeypatch.setattr(slicer.util, "pip_install", installed.extend, raising=False)
+    a_user.choose("methodBox", "U-net")
+    assert installed == ["torch>=2.2.2,<3"]
 
 
 def test_two_patient_ids_need_the_users_word(a_user, tmp_path):
     low, high = study_slices()
     for dataset in high:
         dataset.PatientID = "other"
-    for box, name, datasets in (("lowSelector", "low", low), ("highSelector", "high", high)):
-        node = load_dicom(tmp_path / name, datasets)
-        node.SetName(name)
-        a_user.wait()
-        a_user.choose(box, name)
+    for box, node in [("lowSelector", load_dicom(tmp_path, low)), ("highSelector", load_dicom(tmp_path, high))]:
+        a_user.choose(box, node.GetName())
     assert "one phantom" in a_user["obstacleLabel"].text()
     a_user.open("phantomSection")
     a_user.click("sameObjectCheckBox")

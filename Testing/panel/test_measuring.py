@@ -6,11 +6,12 @@ import slicer
 from PySide6 import QtWidgets
 
 from MaterialDecompositionLib import Calibration
+from MaterialDecompositionLib.measuring.readout import BLANK
+from MaterialDecompositionLib.scene.round_rois import all_handles
 from MaterialDecompositionLib.scene.segments import labelmap_from
 from MaterialDecompositionLib.scene.volumes import ijk_to_ras
-from Testing.support.nodes import load, ras, segment, translation
+from Testing.support.nodes import load, ras, translation, use
 from Testing.support.painted import CALIBRATION, HA_AT, IODINE_AT, WATER_AT, disc, painted_hu
-from Testing.support.paths import STORED
 from Testing.support.site import CENTRES, INSERTS, SHAPE, TRUE, phantom_hu
 
 
@@ -23,9 +24,8 @@ def a_reader(a_user):
     return a_user
 
 
-def first(user, column="Mean"):
-    user.wait()
-    return float(user.table()[0][column])
+def first(user, column="Iodine mean [mg/mL]"):
+    return user.figures(column)[0]
 
 
 def plotted():
@@ -45,17 +45,17 @@ def test_a_circle_is_moved_and_resized_by_its_handles(a_reader):
     assert (first(a_reader), first(a_reader, "Voxels")) == pytest.approx((0, np.pi * 4.5**2), rel=0.12, abs=0.05)
     a_reader.panel.settings.segmentation.GetSegmentation().RemoveAllSegments()
     a_reader.wait()
-    assert (a_reader.table(), slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")) == ([], [])
+    assert (a_reader.table(), all_handles()) == ([], [])
 
 
 def test_a_sphere_spans_slices_and_may_overlap_a_circle(a_reader):
     a_reader.draw("circleButton", ras(IODINE_AT, 4))
     before = a_reader.table()[0]
     a_reader.draw("sphereButton", ras((21, 23), 4))
-    circle, sphere = a_reader.table()
-    assert circle == before
-    assert (float(sphere["Minimum"]), float(sphere["Maximum"])) == pytest.approx((9, 11), abs=0.1)
-    assert float(sphere["mL"]) == pytest.approx(4 / 3 * np.pi * 0.5**3, rel=0.15)
+    assert a_reader.table()[0] == before
+    extremes = [a_reader.figures(f"Iodine {name} [mg/mL]")[1] for name in ("minimum", "maximum")]
+    assert extremes == pytest.approx([9, 11], abs=0.1)
+    assert a_reader.figures("Volume [mL]")[1] == pytest.approx(4 / 3 * np.pi * 0.5**3, rel=0.15)
 
 
 def test_a_circle_lands_where_it_is_clicked_on_a_transformed_volume(a_user):
@@ -83,14 +83,16 @@ def test_the_table_follows_the_segment_editor_and_transforms(a_reader):
 
 
 def test_methods_are_compared_and_iodine_is_normalised(a_reader):
-    low = a_reader.result.low
     one_slice = np.arange(9)[:, None, None]
-    segment(low, {"lesion": disc(IODINE_AT, 3) & (one_slice == 0), "aorta": disc(IODINE_AT, 3) & (one_slice == 6)})
+    use(a_reader, {"lesion": disc(IODINE_AT, 3) & (one_slice == 0), "aorta": disc(IODINE_AT, 3) & (one_slice == 6)})
     a_reader.choose("methodBox", "TV-MD")
     a_reader.click("decomposeButton")
-    a_reader.choose("referenceBox", "aorta")
-    a_reader.click("compareCheckBox")
-    rows = [(row["Segment"], row["Method"], round(float(row["Iodine ÷ ref."]), 1)) for row in a_reader.table()]
+    a_reader.click_cell(1, -2)
+    a_reader.click("allMethodsCheckBox")
+    rows = sorted(
+        ((row["ROI"], row["Method"].lower(), round(int(row["%"]) / 100, 1)) for row in a_reader.table()),
+        key=lambda row: (row[2], row[1]),
+    )
     assert rows == [
         ("lesion", "ls-md", 0.5),
         ("lesion", "tv-md", 0.5),
@@ -100,8 +102,7 @@ def test_methods_are_compared_and_iodine_is_normalised(a_reader):
 
 
 def test_spectral_curves_pass_through_the_scanned_values(a_reader):
-    segment(a_reader.result.low, {"iodine": disc(IODINE_AT, 3), "bone": disc(HA_AT, 3)})
-    a_reader.wait()
+    use(a_reader, {"iodine": disc(IODINE_AT, 3), "bone": disc(HA_AT, 3)})
     for _ in range(2):
         a_reader.click("curveButton")
     curves = plotted()
@@ -112,16 +113,16 @@ def test_spectral_curves_pass_through_the_scanned_values(a_reader):
 def test_an_roi_on_a_foreign_material_is_flagged(a_user):
     hu = painted_hu(noise_hu=8)
     hu[:, :, disc((30, 42), 5)] = np.array([1016, 888])[:, None, None]
-    segment(load(hu)[0], {"pin": disc((30, 42), 3)})
-    a_user.wait()
+    load(hu)
+    use(a_user, {"pin": disc((30, 42), 3)})
     a_user.click("decomposeButton")
-    assert (a_user.table()[0]["Segment"], a_user.table()[0]["Mean"]) == ("⚠ pin", "")
+    assert (a_user.table()[0]["ROI"], a_user.table()[0]["Iodine"]) == ("pin", f"⚠ {BLANK}")
+    assert "cannot be trusted" in a_user["roiTable"].item(0, 1).toolTip()
     assert "100% of it cannot be trusted" in a_user["warningLabel"].text()
 
 
 def test_a_segment_named_like_a_formula_stays_text(a_reader, tmp_path):
-    segment(a_reader.result.low, {"=1+1": disc(IODINE_AT, 3)})
-    a_reader.wait()
+    use(a_reader, {"=1+1": disc(IODINE_AT, 3)})
     a_reader.click("copyButton")
     a_reader.click("saveTableButton", answer=tmp_path / "rois.csv")
     copied = csv.DictReader(QtWidgets.QApplication.clipboard().text().splitlines(), delimiter="\t")
@@ -130,47 +131,10 @@ def test_a_segment_named_like_a_formula_stays_text(a_reader, tmp_path):
         assert (row["Segment"], float(row["Iodine mean [mg/mL]"])) == ("'=1+1", pytest.approx(10, abs=0.1))
 
 
-def prepare_scene(user):
-    user.draw("circleButton", ras(IODINE_AT, 4))
-    user.choose("referenceBox", "Circle 1")
-    user["kevSlider"].setValue(55)
-    user.wait()
-
-
-def assert_scene_is_whole(user):
-    user.wait()
-    assert (user.table()[0]["Segment"], user.table()[0]["Iodine ÷ ref."]) == ("Circle 1", "1.00")
-    assert first(user) == pytest.approx(10, abs=0.1)
-    assert (user["methodBox"].currentText(), user["kevSlider"].value()) == ("LS-MD", 55)
-    assert user.result.calibration.iodine == pytest.approx(CALIBRATION.iodine, rel=0.01)
-    assert user.result.iodine.GetVoxelValueUnits().GetCodeValue() == "mg/ml"
-    user["kevSlider"].setValue(50)
-    user.wait()
-    images = (user.result.record.GetNodeReference("monoenergetic"), user.result.low)
-    assert np.abs(np.subtract(*map(slicer.util.arrayFromVolume, images))).max() < 0.01
-    user.view().drag(ras(IODINE_AT, 4), ras(WATER_AT, 4))
-    assert first(user) == pytest.approx(0, abs=0.05)
-
-
-def test_a_saved_scene_reopens_with_its_results_rois_and_settings(a_reader, tmp_path):
-    prepare_scene(a_reader)
-    assert slicer.mrmlScene.WriteToMRB(str(tmp_path / "scene.mrb"))
-    slicer.mrmlScene.Clear()
-    a_reader.wait()
-    assert a_reader.result is None
-    assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
-    assert_scene_is_whole(a_reader)
-
-
-def test_a_version_1_scene_opens_whole(a_user):
-    assert slicer.mrmlScene.ReadFromMRB(str(STORED / "scene-1.mrb"), True)
-    assert_scene_is_whole(a_user)
-
-
 def test_a_phantom_is_calibrated_and_reported_on(a_user, tmp_path):
-    low, _ = load(phantom_hu(), ("Phantom 80kV", "Phantom 140kV"))
+    load(phantom_hu(), ("Phantom 80kV", "Phantom 140kV"))
     names = [name.replace("iodine 10", "rod") for name in INSERTS]
-    inserts = segment(low, {name: disc(centre, 8, SHAPE) for name, centre in zip(names, CENTRES, strict=True)})
+    inserts = use(a_user, {name: disc(centre, 8, SHAPE) for name, centre in zip(names, CENTRES, strict=True)})
     a_user.open("phantomSection")
     material, amount = (a_user["insertTable"].cellWidget(names.index("rod"), column) for column in (1, 2))
     a_user["insertTable"].selectRow(names.index("rod"))
@@ -187,6 +151,7 @@ def test_a_phantom_is_calibrated_and_reported_on(a_user, tmp_path):
     assert Calibration.load(tmp_path / "c.json").iodine == pytest.approx(TRUE.iodine, rel=0.01)
     assert "phantom" in a_user["calibrationLabel"].text()
     a_user.click("reportButton", answer=tmp_path / "report.html")
+    assert "context-net" in a_user.message
     assert "iodine 10 (rod)" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert a_user["saveCalibrationButton"].isEnabled()
     inserts.SetAndObserveTransformNodeID(translation(20, 0, 0).GetID())

@@ -28,11 +28,6 @@ from Testing.support.paths import CHECKOUT
 array = slicer.util.arrayFromVolume
 
 
-def test_the_self_test_passes(a_slicer_module):
-    a_slicer_module.MaterialDecompositionTest().runTest()
-    assert "Iodine [mg/mL] context-net" in volume_names()
-
-
 def test_the_module_describes_itself(a_slicer_module):
     module = a_slicer_module.MaterialDecomposition(SimpleNamespace())
     assert module.parent.categories == ["Quantification"]
@@ -150,12 +145,8 @@ def test_invalid_voxels_are_counted_and_left_out_and_empty_segments_have_no_figu
 
 def test_a_series_under_an_acquisition_transform_is_exported_at_its_files_positions(a_logic, tmp_path):
     positions = [(ORIGIN[0], ORIGIN[1] + index, ORIGIN[2] - 3 * index) for index in range(4)]
-    transform, nodes = (
-        translation(0, 1, 0),
-        [load_dicom(tmp_path / "in", series) for series in study_slices(positions=positions)],
-    )
-    for node in nodes:
-        node.SetAndObserveTransformNodeID(transform.GetID())
+    nodes = [load_dicom(tmp_path / "in", series) for series in study_slices(positions=positions)]
+    assert all(node.GetParentTransformNode() for node in nodes)
     a_logic.export(a_logic.decompose(*nodes, method="ls-md"), tmp_path / "out")
     written = map(pydicom.dcmread, (tmp_path / "out" / "iodine").iterdir())
     found = {tuple(one.ImagePositionPatient): one.pixel_array[IODINE_AT[::-1]] * one.RescaleSlope for one in written}

@@ -1,13 +1,13 @@
 """Puts painted scans and segments into Slicer's scene."""
 
 import numpy as np
-import pydicom
 import slicer
 
 from MaterialDecompositionLib.core.grid import Grid
-from MaterialDecompositionLib.scene.round_rois import new_segmentation
+from MaterialDecompositionLib.scene.segmentations import new_segmentation
 from MaterialDecompositionLib.scene.segments import labelmap_from
 from MaterialDecompositionLib.scene.volumes import add_volume, ijk_to_ras
+from Testing.harness.dicom import load_volume
 
 from .dicom import save
 from .painted import as_volume, painted_hu, point
@@ -18,14 +18,15 @@ def load(hu=None, names=("3: Abd 50keV", "4: Abd 100keV")):
     return [add_volume(name, array.copy(), Grid.of(as_volume(array))) for array, name in zip(hu, names, strict=True)]
 
 
+def import_dicom(folder, datasets):
+    """Into Slicer's database, without loading them."""
+    for path in save(folder, datasets):
+        slicer.dicomDatabase.add(path)
+    return datasets
+
+
 def load_dicom(folder, datasets):
-    """As Slicer's DICOM loader would: slices in the order given, on a regular grid, with their UIDs."""
-    paths = save(folder, datasets)
-    slicer.dicomDatabase.files |= {one.SOPInstanceUID: path for one, path in zip(datasets, paths, strict=True)}
-    hu = np.stack([pydicom.pixels.apply_rescale(one.pixel_array, one) for one in datasets]).astype(np.int16)
-    (node,) = load([hu], ["7: Unnamed Series"])
-    node.SetAttribute("DICOM.instanceUIDs", " ".join(one.SOPInstanceUID for one in datasets))
-    return node
+    return load_volume(import_dicom(folder, datasets))
 
 
 def segment(volume, masks, segmentation=None):
@@ -36,6 +37,15 @@ def segment(volume, masks, segmentation=None):
         )
         segment_id = segmentation.GetSegmentation().AddEmptySegment("", name)
         slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(labelmap, segmentation, segment_id)
+    return segmentation
+
+
+def use(user, masks):
+    """A segmentation from another module, chosen as the ROIs of the scan in the panel."""
+    user.wait()
+    segmentation = segment(user.panel.settings.low, masks)
+    user.wait()
+    user.choose("segmentationSelector", segmentation.GetName())
     return segmentation
 
 

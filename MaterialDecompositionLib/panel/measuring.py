@@ -1,0 +1,156 @@
+"""Keeps the ROIs' figures up to date, in the background, for the table, the labels and the exports."""
+
+import time
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from ..core.arrays import Floats
+from ..core.errors import DecompositionError
+from ..maps.table import MAPS, Request, request, row_named
+from ..scene.carrying import Carrying
+from ..scene.observers import Observers
+from ..scene.result import Result, results_of
+from ..scene.rois import Outlines, Roi, rois_of
+from ..scene.segments import edit_events, segment_state
+from ..scene.settings import Settings
+from ..scene.statistics import Measured, Measurer, maps_state
+from ..scene.steps import Steps
+from .runner import Runner
+
+_LONGEST_STALE_S = 0.3
+
+
+class Measuring:
+    """It measures whatever has changed, and carries the ROIs between two phases that are compared."""
+
+    def __init__(self, settings: Settings, on_end: Callable[[str], None], on_change: Callable[[], None]) -> None:
+        self._settings, self._on_change = settings, on_change
+        self._runner = Runner(on_end, self._on_step)
+        self._started_s = 0.0
+        self._pending: set[Result] = set()
+        self._overdue: set[Result] = set()
+        self._outlines = Outlines()
+        self._measurer, self._carrying = Measurer(self._outlines), Carrying(self._outlines)
+        self._state: Hashable = None
+        self._observers = Observers()
+        self._measured: dict[Result, list[Measured]] = {}
+        self.shift_mm: Floats = np.zeros(3)
+        """From the middle of the phase to that place in the compared one."""
+        self._blood: dict[Result, dict[str, float]] = {}
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether newer figures are on their way."""
+        return self._runner.is_busy
+
+    @property
+    def results(self) -> list[Result]:
+        """The shown ones, and then the phase's others if all methods are asked for."""
+        shown, settings = self._settings.shown_results, self._settings
+        return [*shown, *(one for one in results_of(settings.phase) if settings.all_methods and one not in shown)]
+
+    def current(self, result: Result) -> list[Measured]:
+        """The result's figures. Old ones stand in for a moment only, so that dragging an ROI does not flicker."""
+        return [] if result in self._overdue else self._measured.get(result, [])
+
+    def request(self, result: Result, name: str) -> Request:
+        """The map with the panel's parameters. The reference ROI stands for the blood."""
+        taken, given = row_named(name).parameters, self._blood.get(result, {}) | self._settings.parameters
+        if any(default is None and key not in given for key, default in taken.items()):
+            raise DecompositionError(_("It needs the haematocrit, and an ROI in the blood as the reference."))
+        return request(name, **{key: value for key, value in given.items() if key in taken})
+
+    def update(self) -> None:
+        """Measure again if anything has changed."""
+        results, settings = self.results, self._settings
+        self._observe(results)
+        columns = [name for name in settings.columns if name in MAPS]
+        taken = {key for name in (*columns, "ecv") for key in MAPS[name].parameters}
+        parameters = {key: value for key, value in settings.parameters.items() if key in taken}
+        state = (*columns, *parameters.items(), *(_state_of(result) for result in results))
+        if state != self._state:
+            self._state = state
+            self._measured = {result: rows for result, rows in self._measured.items() if result in results}
+            self._started_s, self._pending = time.monotonic(), set(results)
+            self._overdue &= self._pending
+            self._runner.start(self._measuring(results, columns, parameters))
+
+    def interrupt(self, *_event: Any) -> None:
+        """The scene has changed, perhaps under work that is going on."""
+        if self.is_busy and not self._runner.is_stepping:
+            self._runner.cancel()
+            self._state = None
+        self._on_change()
+
+    def stop(self) -> None:
+        """Until the next `update`."""
+        self._runner.cancel()
+        self._state = None
+        self._observers.clear()
+
+    def forget(self) -> None:
+        """Stop, and let go of the scene."""
+        self.stop()
+        self._measured, self._blood, self._pending, self._overdue = {}, {}, set(), set()
+        for memory in (self._outlines, self._measurer, self._carrying):
+            memory.forget()
+
+    def _measuring(self, results: list[Result], columns: list[str], parameters: Mapping[str, float]) -> Steps[None]:
+        shown = self._settings.shown_results
+        try:
+            if len(shown) == 2:
+                # The phase's own figures need not wait for the registration.
+                yield from self._measuring_one(shown[0], columns, parameters)
+                self._on_change()
+                self.shift_mm = yield from self._carrying.shifting(*shown)
+                yield from self._carrying.updating(*shown)
+                yield from self._carrying.updating(*shown[::-1])
+            for result in results:
+                yield from self._measuring_one(result, columns, parameters)
+        except Exception:
+            self._measured = {}
+            raise
+
+    def _measuring_one(self, result: Result, columns: list[str], parameters: Mapping[str, float]) -> Steps[None]:
+        rois = rois_of(result.phase)
+        reference: Roi | None = next((roi for roi in rois if roi.key == result.phase.reference), None)
+        given = yield from self._measurer.with_blood(result, reference, parameters)
+        self._blood[result] = {key: value for key, value in given.items() if key not in parameters}
+        possible = [name for name in columns if self._can_make(result, name)]
+        self._measured[result] = yield from self._measurer.measuring(result, rois, reference, possible, given)
+        self._pending.discard(result)
+        self._overdue.discard(result)
+
+    def _on_step(self, _share: float | None) -> None:
+        if time.monotonic() - self._started_s > _LONGEST_STALE_S and self._overdue != self._pending:
+            self._overdue = set(self._pending)
+            self._on_change()
+
+    def _can_make(self, result: Result, name: str) -> bool:
+        try:
+            self.request(result, name)
+        except DecompositionError:
+            return False
+        return True
+
+    def _observe(self, results: list[Result]) -> None:
+        phases = filter(None, (self._settings.phase, self._settings.compared))
+        segmentations = {node for phase in phases for node in (phase.rois, phase.carried)} | {
+            one.bone for one in results
+        }
+        events = (*edit_events(), slicer.vtkSegmentation.SegmentsOrderModified)
+        watched = [(node, event) for node in segmentations if node for event in events]
+        watched += [(one.iodine, slicer.vtkMRMLTransformableNode.TransformModifiedEvent) for one in results]
+        self._observers.replace(watched, self.interrupt)
+
+
+def _state_of(result: Result) -> Hashable:
+    rois = tuple(
+        (roi.key, roi.name, roi.segment.GetColor(), segment_state(roi.segmentation, roi.segment_id, result.iodine))
+        for roi in rois_of(result.phase)
+    )
+    return result.record.GetID(), result.phase.label, result.phase.reference, maps_state(result), rois
