@@ -8,8 +8,9 @@ from ..core.filters import dilate, erode
 from ..core.grid import probe_indices
 
 _TISSUE_HU = -900
+_AIR_HU = -500
 _PATCH_PX = 5
-"""Two noisy images never agree by chance over a patch this wide."""
+"""Two images with noise of their own never agree by chance over a patch this wide."""
 _FEWEST_COPIED_PEAKS = 8
 _FEWEST_CLIPPED_PX = 6
 _LOWEST_CEILING_HU = 50
@@ -28,8 +29,13 @@ def copied(low: Floats, high: Floats) -> Mask | None:
     if np.count_nonzero(peaks) < _FEWEST_COPIED_PEAKS:
         return None
     labels, count = ndimage.label(erode(same, 3))
-    is_copy = np.bincount(labels[peaks], minlength=count + 1) > 0
-    return dilate(is_copy[labels], 3)
+    # Monoenergetic images may share all their noise, and then patches of water are the same in both. A rim is told
+    # from those by reaching the air, or the edge of the image.
+    outside = dilate(low < _AIR_HU, _PATCH_PX)
+    outside[:_PATCH_PX] = outside[-_PATCH_PX:] = outside[:, :_PATCH_PX] = outside[:, -_PATCH_PX:] = True
+    has_peaks, reaches_outside = (np.bincount(labels[where], minlength=count + 1) > 0 for where in (peaks, outside))
+    is_copy = has_peaks & reaches_outside
+    return dilate(is_copy[labels], 3) if is_copy.any() else None
 
 
 def clipping_limits(low: Array, high: Array) -> tuple[Pair, Pair]:
