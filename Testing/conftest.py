@@ -4,10 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from MaterialDecompositionLib.cli.main import main
-from Testing.harness import translation
 from Testing.support.paths import DATA
 
-translation.install()
 settings.register_profile(
     "seeded", derandomize=True, database=None, max_examples=15, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -1,11 +1,20 @@
-"""Makes the tutorial's pictures from the real panel and Slicer's own slice rendering: `make screenshots`."""
+"""Makes the tutorial's pictures from the real panel and Slicer's own slice rendering: `make screenshots`.
+
+The presets that the tutorial does not show go to build/screenshots.
+"""
+
+import tempfile
+from pathlib import Path
 
 import slicer
 from PIL import Image, ImageQt
 
+from MaterialDecompositionLib.scene.volumes import world_point
 from Testing.harness.application import start
+from Testing.harness.dicom import DicomDatabase
 from Testing.harness.user import User
-from Testing.support.paths import CHECKOUT
+from Testing.support import anatomy
+from Testing.support.paths import CHECKOUT, DATA
 
 GAP_PX = 3
 
@@ -22,32 +31,63 @@ def screenshot(user):
     return sheet
 
 
-def shoot(user, name):
-    screenshot(user).save(CHECKOUT / "docs" / "images" / f"{name}.png", optimize=True)
+def open_study(user, folder, voxel):
+    """Load it as the DICOM module would, go to this voxel's slice, and decompose it."""
+    from DICOMLib import DICOMUtils
+
+    slicer.mrmlScene.Clear()
+    slicer.dicomDatabase = DicomDatabase()
+    DICOMUtils.importDicom(folder)
+    DICOMUtils.loadSeriesByUID(slicer.dicomDatabase.seriesForStudy(*slicer.dicomDatabase._studies))
+    user.click("decomposeButton")
+    user.panel.context.screen.linking.look_at(world_point(user.result.iodine, voxel))
 
 
-def a_watching_user():
-    """A view draws only those colour scales that were added after its first picture."""
-    manager = slicer.app.layoutManager()
-    for layout in (slicer.vtkMRMLLayoutNode.SlicerLayoutFourByTwoSliceView, manager.layout):
-        manager.setLayout(layout)
-        for name in manager.sliceViewNames():
-            manager.sliceWidget(name).picture()
-    return User()
+def draw(user, places):
+    for name, place in places.items():
+        user.draw("aortaButton" if name == "Aorta" else "circleButton", place)
+        user.click_cell(len(user.table()) - 1, 0, rename_to=name)
+
+
+def places_of(user, findings):
+    return {name: world_point(user.result.iodine, voxel).tolist() for name, (voxel, *_) in findings.items()}
 
 
 def main():
     start()
-    user = a_watching_user()
+    user, images, others = User(), CHECKOUT / "docs" / "images", CHECKOUT / "build" / "screenshots"
+    others.mkdir(parents=True, exist_ok=True)
+
+    def shoot(path, preset=None):
+        if preset:
+            user.click(f"{preset}Button")
+        screenshot(user).save(path, optimize=True)
+
     user.click("sampleButton")
     user.click("decomposeButton")
-    user.draw("aortaButton", (-12, -14, 0))
-    for row, (name, ras) in enumerate({"Cyst": (83, -40, 0), "Mass": (-87, -34, 0)}.items(), 1):
-        user.draw("circleButton", ras)
-        user.click_cell(row, 0, rename_to=name)
-    shoot(user, "measure")
+    draw(user, {"Aorta": (-12, -14, 0), "Cyst": (83, -40, 0), "Mass": (-87, -34, 0)})
     user.choose("compareBox", "Arterial")
-    shoot(user, "compare")
+    shoot(images / "compare.png")
+
+    with tempfile.TemporaryDirectory() as folder:
+        study = anatomy.write_patient(
+            DATA, Path(folder, "abdomen"), "abdomen-portal-hcc-048", "Venous", anatomy.ABDOMEN
+        )
+        open_study(user, study, (166, 136, 28))
+        draw(user, places_of(user, {"Aorta": [(178, 126, 28)], **anatomy.ABDOMEN}))
+        shoot(images / "abdomen.png")
+        for preset in ("bone", "materials"):
+            shoot(others / f"{preset}.png", preset)
+
+        open_study(user, anatomy.write_head(DATA, Path(folder, "head")), (256, 256, 24))
+        user.click("headButton")
+        draw(user, places_of(user, anatomy.HEAD))
+        shoot(images / "head.png")
+
+        study = anatomy.write_patient(DATA, Path(folder, "chest"), "chest-arterial-lidc-0001", "Arterial")
+        open_study(user, study, (180, 150, 82))
+        for preset in ("vessels", "lung"):
+            shoot(others / f"{preset}.png", preset)
     user.close()
     slicer.mrmlScene.Clear()
 

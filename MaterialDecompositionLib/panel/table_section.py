@@ -46,12 +46,12 @@ class TableSection(Section):
         self._rows = table.rows
         self._fill([table.headings, *table.entries])
         keys = [roi.key for roi, _measured in self._rows]
+        current = ui.roiTable.currentRow()
         if settings.selected_roi not in keys:
             ui.roiTable.clearSelection()
-        elif (
-            ui.roiTable.currentRow() not in range(len(keys)) or keys[ui.roiTable.currentRow()] != settings.selected_roi
-        ):
-            ui.roiTable.setCurrentCell(keys.index(settings.selected_roi), 0)
+        else:
+            is_current = current in range(len(keys)) and keys[current] == settings.selected_roi
+            ui.roiTable.selectRow(current if is_current else keys.index(settings.selected_roi))
         warnings = table.warnings[:_MOST_WARNINGS]
         if more := len(table.warnings) - len(warnings):
             warnings.append(_("{count} more have a warning: point at ⚠, or select them.").format(count=more))

@@ -38,11 +38,23 @@ def style(node: Node, quantity: Quantity, window: Window, *, again: bool = False
         legend.SetSaveWithScene(node.GetSaveWithScene())
         legend.SetTitleText(quantity.unit or " ")
         legend.SetLabelFormat("%.1f" if display.GetWindow() <= _WIDEST_WITH_DECIMALS else "%.0f")
-        legend.SetNumberOfLabels(3)
+        legend.SetNumberOfLabels(4)
         legend.SetOrientation(legend.Horizontal)
         legend.SetSize(0.085, 0.5)
         legend.SetPosition(0.5, 0.02)
         legend.GetLabelTextProperty().SetFontFamilyToArial()
+
+
+def update_scales(composite: Node) -> None:
+    """Show the colour scales of a view's volumes, and no others.
+
+    Slicer does that only when the user picks a volume, and would leave iodine's scale on another map.
+    """
+    composite.SetInteractionFlags(composite.BackgroundVolumeFlag | composite.ForegroundVolumeFlag)
+    composite.Modified()
+    composite.SetInteractionFlags(0)
+    for legend in slicer.util.getNodesByClass("vtkMRMLColorLegendDisplayNode"):
+        legend.Modified()
 
 
 def _overlay_colours() -> Any:

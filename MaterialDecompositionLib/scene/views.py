@@ -12,6 +12,7 @@ from ..core.arrays import Floats
 from ..core.grid import probe_indices
 from .linking import Linking
 from .observers import Observers
+from .styling import update_scales
 from .view_nodes import LAYOUTS, PLANES, VIEW_NAMES, composite_node, slice_node, viewed_voxel, voxel_in_view
 from .volumes import Node, array_of, world_point
 
@@ -21,7 +22,9 @@ _SHOWN = "MaterialDecomposition.Shown"
 _BODY_HU = -500
 _TABLE_PX = 4
 """What is less than twice this thick is the table or a cable, and need not be in view."""
-_MARGIN = 1.1
+_SMALLEST_PART = 0.15
+"""Of the largest part's area. An arm or the other leg has more, and a head holder less."""
+_MARGIN = 1.15
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,7 @@ class Screen:
                     composite.SetBackgroundVolumeID(ids[0])
                     composite.SetForegroundVolumeID(ids[1])
                     composite.SetForegroundOpacity(opacity)
+                    update_scales(composite)
 
     def set_opacity(self, opacity: float, overlays: Sequence[Node]) -> None:
         """In the views whose foreground is one of these."""
@@ -175,8 +179,11 @@ def _body_in(ct: Node) -> tuple[Floats, float]:
     hu = array_of(ct.GetImageData())[..., 0]
     index = int(np.clip(round(viewed_voxel(ct)[2]), 0, len(hu) - 1))
     is_body = hu[np.union1d(probe_indices(len(hu)), [index])].max(axis=0) > _BODY_HU
-    is_body = ndimage.binary_opening(is_body, iterations=_TABLE_PX)
-    rows, columns = np.nonzero(is_body if is_body.any() else ~is_body)
+    parts, count = ndimage.label(ndimage.binary_opening(is_body, iterations=_TABLE_PX))
+    areas = np.bincount(parts.ravel())
+    is_large = areas >= _SMALLEST_PART * areas[1:].max(initial=0)
+    is_large[0] = count == 0
+    rows, columns = np.nonzero(is_large[parts])
     middle = ((columns.min() + columns.max()) / 2, (rows.min() + rows.max()) / 2, index)
     extent_mm = np.multiply((np.ptp(columns) + 1, np.ptp(rows) + 1), ct.GetSpacing()[:2])
     return world_point(ct, middle), _MARGIN * float(extent_mm.max())

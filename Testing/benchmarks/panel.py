@@ -1,7 +1,9 @@
 """Slicer's logic and the panel, on the harness. Drawing the views is not timed."""
 
+import itertools
 import subprocess
 import sys
+import tempfile
 import time
 
 import numpy as np
@@ -11,6 +13,7 @@ from PySide6 import QtWidgets
 from MaterialDecompositionLib.core.grid import Grid, voxels
 from MaterialDecompositionLib.methods.loading import load_method
 from MaterialDecompositionLib.methods.table import METHODS
+from MaterialDecompositionLib.scene.round_rois import all_handles
 from MaterialDecompositionLib.scene.segments import labelmap_from
 from MaterialDecompositionLib.scene.volumes import add_volume, ijk_to_ras
 from Testing.harness.application import start
@@ -19,9 +22,9 @@ from Testing.harness.user import User
 from .common import ENERGIES, STUDY, seconds, table, volumes
 
 
-def load(slices):
+def load(slices, phase="Venous"):
     images = zip(ENERGIES, volumes(slices), strict=True)
-    return [add_volume(f"Chest {name}", voxels(image, writable=True), Grid.of(image)) for name, image in images]
+    return [add_volume(f"Chest {phase} {name}", voxels(image, writable=True), Grid.of(image)) for name, image in images]
 
 
 def module_load():
@@ -39,15 +42,16 @@ print(time.perf_counter() - started)
 
 
 def in_view(user, view, layer):
-    """Whether the middle of the viewed slice has been filled."""
-    node = getattr(user.view(view).sliceLogic(), f"Get{layer}Layer")().GetVolumeNode()
-    return node is not None and slicer.util.arrayFromVolume(node)[STUDY // 2, 190:200, 260:270].any()
+    """Whether the middle of the viewed slice has been filled. Layer 1 is the overlay."""
+    node = user.view(view) and user.shown(view)[layer]
+    is_ours = node and node.GetAttribute("MaterialDecomposition.Quantity")
+    return bool(is_ours) and slicer.util.arrayFromVolume(node)[STUDY // 2, 190:200, 260:270].any()
 
 
 def longest_pause(user):
     """Of the event loop, until the work is done."""
     pauses = []
-    while user.panel.runner.is_busy:
+    while user.panel.is_busy:
         started = time.perf_counter()
         QtWidgets.QApplication.processEvents()
         pauses.append(time.perf_counter() - started)
@@ -66,26 +70,42 @@ def method_rows(user):
         user.choose("methodBox", method.label)
         started = time.perf_counter()
         user.click("decomposeButton", wait=False)
-        user.wait(until=lambda: in_view(user, "Red", "Foreground"))
+        user.wait(until=lambda: in_view(user, "Slice4", 1))
         first = time.perf_counter() - started
         pause = longest_pause(user)
         yield *row, time.perf_counter() - started, first, pause
         slicer.mrmlScene.Clear()
 
 
+def hundred_organs(volume):
+    """In one layer, as other modules make them. Half are thin slabs across the body, whose boxes overlap as ribs' do."""
+    labels = np.zeros(slicer.util.arrayFromVolume(volume).shape, np.uint8)
+    for number, (k, j, i) in enumerate(np.ndindex(5, 2, 5), 1):
+        labels[60 * k : 60 * k + 55, 150 + 110 * j : 250 + 110 * j, 100 + 62 * i : 155 + 62 * i] = number
+    for number, row in itertools.product(range(50), range(130, 380)):
+        labels[5 * number + row // 8, row, [*range(80, 90), *range(420, 430)]] = 51 + number
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode")
+    node.SetIJKToRASMatrix(ijk_to_ras(volume))
+    slicer.util.updateVolumeFromArray(node, labels)
+    organs = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Organs")
+    slicer.vtkSlicerSegmentationsModuleLogic.ImportLabelmapToSegmentationNode(node, organs)
+    return organs
+
+
 def action_rows(user):
     yield "Loading the module", module_load()
+    user.choose("methodBox", "context-net")
     yield "Sample scan", seconds(lambda: user.click("sampleButton"), 1)
     slicer.mrmlScene.Clear()
     low, _ = load(STUDY)
     user.click("decomposeButton", wait=False)
-    user.wait(until=lambda: in_view(user, "Red", "Foreground"))
+    user.wait(until=lambda: in_view(user, "Slice4", 1))
     yield "Cancel", seconds(lambda: user.click("cancelButton"), 1)
     user.click("decomposeButton")
 
     def slide():
-        user["kevSlider"].setValue(user["kevSlider"].value() + 1)
-        user.wait(until=lambda: in_view(user, "Slice4", "Background"))
+        user["kevSlider"].setValue(kev := user["kevSlider"].value() + 1)
+        user.wait(until=lambda: str(kev) in user.view("Yellow").caption and in_view(user, "Yellow", 0))
 
     yield "Moving the keV slider, to the slice in view", max(seconds(slide, 1) for _ in range(8))
     yield "… to the whole volume", seconds(lambda: (slide(), user.wait()), 2)
@@ -93,7 +113,7 @@ def action_rows(user):
     height = user.view().sliceLogic().GetSliceOffset()
     for button, radius_mm in (("circleButton", 10), ("sphereButton", 15), ("sphereButton", 60)):
         user.draw(button, (-6, 44 + 2 * radius_mm, height))
-        handles = slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")[-1]
+        handles = all_handles()[-1]
         radii = iter(radius_mm + np.arange(5) / 10)
 
         def resize(handles=handles, radii=radii):
@@ -118,10 +138,27 @@ def action_rows(user):
     yield "A brush stroke on a 1.5 L segment, to the table", seconds(user.wait, 1)
     yield "Spectral curves of those four", seconds(lambda: user.click("curveButton"), 1)
     yield "logic.statistics of those four", seconds(lambda: user.logic.statistics(user.result, segmentation), 1)
+    with tempfile.TemporaryDirectory() as folder:
+        yield "The report of those four", seconds(lambda: user.click("reportPageButton", answer=f"{folder}/r.html"), 1)
+
+    load(STUDY, "Arterial")
+    user.choose("scanBox", "Venous")
+    yield "Compare with a second phase, decomposing it too", seconds(lambda: user.choose("compareBox", "Arterial"), 1)
+    yield "Resizing an ROI in both phases, to the table", seconds(lambda: resize(handles, iter([50])), 1)
+    user.choose("compareBox", "None")
+
+    organs = hundred_organs(low)
+    user.wait()
+    yield (
+        "100 organs of 15 million voxels in all, to the table",
+        seconds(lambda: user.choose("segmentationSelector", organs.GetName()), 1),
+    )
+    assert len(user.figures()) == 100
 
 
 def run():
-    user = User(start())
+    start()
+    user = User()
     header = ["Method", "Logic, 1 slice", f"Logic, {STUDY}", f"Panel, {STUDY}", "Click to first slice", "Longest pause"]
     table("Slicer, in seconds", header, method_rows(user))
     table(f"The panel on {STUDY} slices, in seconds", ["Action", "s"], action_rows(user))

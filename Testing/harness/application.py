@@ -19,7 +19,7 @@ from PySide6 import QtWidgets
 
 from Testing.support.paths import CHECKOUT
 
-from . import dicom, strict_qt, translation, widgets
+from . import dicom, strict_qt, widgets
 from .editor import qMRMLSegmentEditorWidget
 from .views import LayoutManager
 
@@ -132,7 +132,6 @@ def start(module_folder=CHECKOUT / "MaterialDecomposition"):
     qt_application = QtWidgets.QApplication([])
     qt_application.setStyle("Fusion")
     strict_qt.install()
-    translation.install()
     strict_qt.CUSTOM_WIDGETS += [
         widgets.ctkCollapsibleButton,
         widgets.qMRMLNodeComboBox,

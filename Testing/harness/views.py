@@ -1,7 +1,5 @@
 """Slice views on Slicer's own slice logic, displayable managers and interactor style, rendered off screen."""
 
-from functools import cached_property
-
 import numpy as np
 import slicer
 import vtk
@@ -26,10 +24,10 @@ class SliceWidget:
         self._annotation.SetMaximumFontSize(14)
         self._annotation.SetMinimumFontSize(14)
         self._annotation.GetTextProperty().ShadowOn()
+        self._window = self._make_window()
 
     def resize(self, size_px):
-        if "_window" in vars(self):
-            self._window.SetSize(*size_px)
+        self._window.SetSize(*size_px)
         self._logic.ResizeSliceNode(*size_px)
 
     def sliceLogic(self):
@@ -60,8 +58,7 @@ class SliceWidget:
     def caption(self):
         return self._annotation.GetText(vtk.vtkCornerAnnotation.UpperEdge) or ""
 
-    @cached_property
-    def _window(self):
+    def _make_window(self):
         window, renderer = vtk.vtkRenderWindow(), vtk.vtkRenderer()
         window.SetOffScreenRendering(True)
         window.SetMultiSamples(0)

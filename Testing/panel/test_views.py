@@ -104,3 +104,12 @@ def test_other_modules_get_the_views_back_as_they_were(a_reader):
     a_reader.wait()
     assert [a_reader.view(name).mrmlSliceNode().GetOrientation()[0] for name in VIEWS] == list("ACAA")
     assert a_reader.view("Yellow").mrmlSliceNode().GetSliceOffset() == pytest.approx(19)
+
+
+def test_a_colour_scale_goes_with_its_map(a_reader):
+    def has_colour_scale(view):
+        return np.ptp(np.asarray(a_reader.view(view).picture())[-40:, :, :3], axis=-1).max() > 150
+
+    assert [has_colour_scale(view) for view in VIEWS] == [False, True, False, False]
+    a_reader.click("materialsButton")
+    assert [has_colour_scale(view) for view in VIEWS] == [True, False, False, False]

@@ -1,0 +1,5 @@
+"""The tests. Importing this gives `slicer-core` the translation module that only desktop Slicer has."""
+
+from .harness import translation
+
+translation.install()
