@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import SimpleITK as sitk
 
-from .arrays import Array, Floats
+from .arrays import Array, Floats, Mask
 
 COARSE_PIXEL_MM = 2.0
 """Enough to tell what lies around a voxel: bone, gas, or the open air."""
@@ -47,6 +47,11 @@ class Grid:
 
     def indices(self, points: Floats) -> Floats:
         return (points - self.origin) @ np.linalg.inv(self.steps).T
+
+    def holds(self, points: Floats) -> Mask:
+        """Whether each point lies in one of the voxels."""
+        indices = self.indices(points)
+        return ((indices >= -0.5) & (indices < np.array(self.size) - 0.5)).all(axis=-1)
 
     @property
     def corners(self) -> Floats:

@@ -180,7 +180,7 @@ class Job:
 
     def _of_channels(self, channels: Channels, index: int) -> dict[Quantity, Array]:
         iodine, water = self.scan.without_hardening(channels.equivalents, index)
-        flags, moved = flags_of(self.scan.pair, index), self.pair.moved(index)
+        flags, moved = flags_of(self.scan.pair, index), self.pair.alignment.moved(index)
         values = {CODED_IODINE: iodine, CODED_WATER: water, NOISE: channels.iodine_sd}
         coded = {quantity: encode(one, quantity) for quantity, one in values.items()}
         return coded | {FLAGS: flags if moved is None else flags | moved * np.uint8(Flag.MOVED)}
@@ -192,7 +192,7 @@ class Job:
             for values in stored.values():
                 np.copyto(values, 0, where=lacking)
         valid = ~lacking
-        for doubt in (densities.doubtful, self.pair.moved(index)):
+        for doubt in (densities.doubtful, self.pair.alignment.moved(index)):
             if doubt is not None:
                 valid &= ~doubt
         return {**stored, VALID: valid}

@@ -39,7 +39,7 @@ class Tiles:
     target: Floats
     """`normal` @ shift = `target`, for the shift in (columns, rows, slices) that fits best."""
 
-    @property
+    @cached_property
     def weight(self) -> Floats:
         return (self.normal[..., 0, 0] + self.normal[..., 1, 1]) * self.edges
 
@@ -55,23 +55,37 @@ class Tiles:
         """Across the tile's edges."""
         return np.sqrt(self._explained / (self.weight + 1e-9))
 
-    @property
+    @cached_property
     def moved(self) -> Mask:
         """Shifted, or too far apart to be alike. Iodine beside another edge can mimic either, but only in part."""
         shifted = (self.shift_px > max(_MOVED_PX, self.block_px / 2)) & (self._explained > 0.5 * self.residual)
         return self.edges & (shifted | ((self.correlation < 0.3) & (self.gain > 0.5)))
 
-    def moved_pixels(self, shape: tuple[int, ...]) -> Mask:
+    @cached_property
+    def common_shift_px(self) -> float:
+        """How far one shift of the whole slice, across slices too, moves its edges.
+
+        Differences in contrast shift single tiles a little, but in no common direction.
+        """
+        normal, target = self.normal[self.edges].sum(axis=0), self.target[self.edges].sum(axis=0)
+        shift = np.linalg.solve(normal + (1e-3 * np.trace(normal) + 1e-9) * np.eye(3), target)
+        return float(np.sqrt(abs(shift @ target) / (self.weight.sum() + 1e-9)))
+
+    def pixels(self, chosen: Mask, shape: tuple[int, ...]) -> Mask:
+        """Those of the chosen tiles, in a slice of this shape."""
         rows, columns = (
             np.minimum(np.arange(length) // (TILE * self.block_px), count - 1)
             for length, count in zip(shape, self.edges.shape, strict=True)
         )
-        return self.moved[np.ix_(rows, columns)]
+        return chosen[np.ix_(rows, columns)]
 
 
-def measure(low: Floats, high: Floats, block_px: int, *, low_slope: Floats | None = None) -> Tiles:
-    """NaN marks no data. `low_slope` is the low image's change from slice to slice."""
-    images = block_mean(np.stack([low, high, np.zeros_like(low) if low_slope is None else low_slope]), block_px)
+def measure(low: Floats, high: Floats, low_slope: Floats, block_px: int, *, step_px: int = 1) -> Tiles:
+    """NaN marks no data. `low_slope` is the low image's change from slice to slice.
+
+    The images hold every `step_px`-th pixel of their slices.
+    """
+    images = block_mean(np.stack([low, high, low_slope]), block_px // step_px)
     lacking = np.isnan(images.sum(axis=0))
     images[:, lacking] = 0
     noise = [1.05 * _tissue_median(np.abs(np.diff(image, axis=1)), (image > -400) & ~lacking) for image in images[:2]]

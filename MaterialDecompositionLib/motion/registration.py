@@ -1,7 +1,7 @@
 """Finds the motion between two CT volumes with SimpleITK's demons, on edges and not on CT numbers.
 
-The demons compare brightness, which iodine and the energy change. So both volumes are band-passed and divided by their
-local contrast first, after which an edge looks the same however strong it is.
+The demons compare brightness, which iodine and the energy change. So one volume first gets the other's histogram.
+Then both are band-passed and divided by their local contrast, after which an edge looks the same however strong it is.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -23,9 +23,12 @@ OnShare = Callable[[float], None]
 FIELD_MM = 6.0
 BODY_HU = -500.0
 _BODY_MARGIN_MM = 12.0
-_FINE_SD, _BROAD_SD = 0.7, 2.0
+_FINE_SD, _BROAD_SD = 0.7, 1.4
 """In voxels of a level: the band that is kept."""
+_TRUNCATE = 2.5
 _FAINTEST_EDGE_HU = 8.0
+_MATCHED_QUANTILES = (*np.linspace(0, 0.9, 19), 0.93, 0.96, 0.98, 0.99, 0.997, 1.0)
+_MATCHED_FROM_HU = -900.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Level:
     iterations: int
     smoothing_mm: float
     """The SD of the Gaussian that each iteration applies to what its round has found."""
+    relaxing_mm: float = 0.0
+    """The SD of the Gaussian that the whole motion gets before each round. It undoes what earlier rounds imagined."""
 
 
 def part_of(report: OnShare, start: float, end: float) -> OnShare:
@@ -61,7 +66,7 @@ def blurred(image: sitk.Image, voxel_mm: float) -> sitk.Image:
     grid, hu = Grid.of(image), voxels(image)
     sds = np.sqrt(np.maximum((voxel_mm / np.array(grid.spacing[::-1])) ** 2 - 1, 0)) * 0.4
     lacking = np.isnan(hu)
-    smooth = ndimage.gaussian_filter(np.where(lacking, np.float32(AIR_HU), hu), sds, mode="nearest", truncate=2.5)
+    smooth = ndimage.gaussian_filter(np.where(lacking, np.float32(AIR_HU), hu), sds, mode="nearest", truncate=_TRUNCATE)
     smooth[lacking] = np.nan
     return grid.place(sitk.GetImageFromArray(smooth))
 
@@ -99,7 +104,7 @@ def edges_of_both(fixed: sitk.Image, moving: sitk.Image, field: Field) -> tuple[
     """On the fixed volume's grid, and from only those voxels that both have, which the mask gives."""
     moved = voxels(Grid.of(fixed).resample(moving, transform=field.to_transform(), outside=np.nan))
     known = ~np.isnan(moved + voxels(fixed))
-    return edges(voxels(fixed), known), edges(moved, known), known
+    return edges(voxels(fixed), known), edges(_matched(moved, voxels(fixed)), known), known
 
 
 def register(
@@ -119,6 +124,7 @@ def register(
         other = blurred(moving, level.voxel_mm)
         for _ in range(level.rounds):
             report(float(done / total))
+            field = _relaxed(field, level.relaxing_mm)
             step = _demons(*edges_of_both(coarse, other, field)[:2], grid, level)
             field = _after(step, field)
             done += cost
@@ -133,6 +139,24 @@ def _demons(fixed: Floats, moving: Floats, grid: Grid, level: Level) -> Field:
     return Field.of_image(demons.Execute(*(grid.place(sitk.GetImageFromArray(one)) for one in (fixed, moving))))
 
 
+def _matched(hu: Floats, other: Floats) -> Floats:
+    """With the other's histogram over the tissue that both show."""
+    tissue = np.minimum(hu, other) > _MATCHED_FROM_HU
+    if not tissue.any():
+        return hu
+    own, wanted = (np.quantile(one[tissue], _MATCHED_QUANTILES) for one in (hu, other))
+    return hu + np.interp(hu, own, wanted - own).astype(np.float32)
+
+
+def _relaxed(field: Field, sd_mm: float) -> Field:
+    """Smoothed so that a shift, a turn or an even stretch stays as it is, up to the grid's border."""
+    sds = sd_mm / np.array(field.grid.spacing[::-1])
+    reach = np.ceil(_TRUNCATE * sds).astype(int)
+    padded = np.pad(field.displacements_mm, [*zip(reach, reach, strict=True), (0, 0)], "reflect", reflect_type="odd")
+    smooth = ndimage.gaussian_filter(padded, [*sds, 0], truncate=_TRUNCATE)
+    return Field(smooth[*map(slice, reach, reach + field.grid.size[::-1])], field.grid)
+
+
 def _after(step: Field, field: Field) -> Field:
     """The motion of `step` followed by that of `field`."""
     points = field.grid.all_points()
@@ -141,4 +165,4 @@ def _after(step: Field, field: Field) -> Field:
 
 
 def _smooth(volume: Floats, sd: float) -> Floats:
-    return ndimage.gaussian_filter(volume, sd, mode="nearest", truncate=2.5)
+    return ndimage.gaussian_filter(volume, sd, mode="nearest", truncate=_TRUNCATE)

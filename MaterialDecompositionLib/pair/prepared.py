@@ -12,11 +12,10 @@ from ..core.arrays import Floats, Mask
 from ..core.errors import DecompositionError
 from ..core.grid import Grid, probe_indices, voxels
 from ..motion.alignment import align
-from ..motion.misalignment import finest_block_px, measure
 from ..motion.registration import OnShare
 from ..physics.energy import shares_exposure
 from ..physics.materials import AIR_HU
-from ..reading.coverage import lacks_data, marked
+from ..reading.coverage import lacks_data
 from ..reading.dicom.acquisition import require_one_acquisition
 from ..reading.dicom.study import Study
 from ..reading.scan import Scan, Source, read_scan
@@ -63,7 +62,7 @@ class PreparedPair:
         self.layout = Layout(self.grid)
         energy = low.classification.energy
         one_exposure = energy is not None and shares_exposure(energy)
-        self.alignment = align(low.image, high.image, one_exposure=one_exposure, report=on_alignment)
+        self.alignment = align(low.image, high.image, self.layout, one_exposure=one_exposure, report=on_alignment)
         self._volumes = [self.layout.slices(voxels(image)) for image in (low.image, self.alignment.high)]
         self._limits = clipping_limits(voxels(low.image), voxels(high.image))
 
@@ -89,13 +88,6 @@ class PreparedPair:
             for image in hu:
                 np.putmask(image, lacking, AIR_HU)
         return PairSlice(hu, lacking)
-
-    def moved(self, index: int) -> Mask | None:
-        """Where the slice's edges disagree between the energies."""
-        if not self.alignment.has_motion or min(self._volumes[0].shape[1:]) < 32:
-            return None
-        low, high = (marked(volume[index]) for volume in self._volumes)
-        return measure(low, high, finest_block_px(low.shape)).moved_pixels(low.shape)
 
     def probes(self) -> Floats:
         """A few slices that have data, as (energy, slice, row, column) with NaN for no data."""

@@ -1,0 +1,122 @@
+"""Resamples a volume by cubic splines. Linear interpolation would blur it, and a blurred bone edge reads as iodine.
+
+The result is that of SciPy's or SimpleITK's cubic spline, which take several times as long.
+"""
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from ..core.arrays import Array, Floats
+from ..core.filters import dilate
+from ..core.grid import Grid, voxels
+from ..core.parallel import in_parallel
+from ..physics.materials import AIR_HU
+from ..reading.coverage import NO_DATA_HU, unmeasured
+from .field import Field
+from .registration import OnShare
+
+_TAPS = 4
+_BORDER = 2
+"""Voxels of mirror image around the volume, so that every tap finds a value."""
+_RINGING_PX = 5
+"""The width around a pixel without data over which the spline feels it."""
+_BEYOND_THE_ENDS = 0.2
+"""In voxels: how far beyond the outermost ones their values still hold."""
+_OPEN_AIR_HU, _AIR_MARGIN_PX = -920, 7
+_CHUNK = 2**15
+"""Voxels whose working arrays fit into the processor's cache."""
+_PREPARING_SHARE = 0.25
+
+
+def resampled(image: sitk.Image, grid: Grid, field: Field | None, report: OnShare) -> sitk.Image:
+    """The image as seen from `grid` through `field`, as float32 with `NO_DATA_HU` wherever it has none."""
+    spline, result = _Spline(voxels(image)), grid.new_image(sitk.sitkFloat32)
+    own, slices = Grid.of(image), voxels(result, writable=True)
+
+    def fill(index: int) -> None:
+        slices[index] = spline.at(_places(grid.slice(index), own, field))
+
+    for done, _ in enumerate(in_parallel(spline.prepare_slice, range(own.size[2]))):
+        report(_PREPARING_SHARE / 2 * done / own.size[2])
+    for done, _ in enumerate(in_parallel(spline.prepare_across, range(own.size[1] + 2 * _BORDER))):
+        report(_PREPARING_SHARE / 2 * (1 + done / (own.size[1] + 2 * _BORDER)))
+    for done, _ in enumerate(in_parallel(fill, range(len(slices)))):
+        report(_PREPARING_SHARE + (1 - _PREPARING_SHARE) * done / len(slices))
+    return result
+
+
+def _places(plane: Grid, source: Grid, field: Field | None) -> Floats:
+    """The source's (slice, row, column) for each pixel of a grid of one slice, along the first axis."""
+    step = max(int(min(field.grid.spacing[:2]) / max(plane.spacing[:2]) / 2), 1) if field else max(plane.size)
+    knots = [np.arange(0, length + step, step) for length in plane.size[:2]]
+    points = plane.points(np.stack(np.meshgrid(*knots, [0]), axis=-1)[:, :, 0])
+    places = np.moveaxis(source.indices(points + field.at(points) if field else points), -1, 0)[::-1].astype(np.float32)
+    for axis, length in ((2, plane.size[0]), (1, plane.size[1])):
+        before, rest = np.divmod(np.arange(length), step)
+        share = (rest / step).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+        places = places.take(before, axis) + share * np.diff(places, axis=axis).take(before, axis)
+    return places
+
+
+class _Spline:
+    """Ready once every slice has been through `prepare_slice`, and then every row through `prepare_across`."""
+
+    def __init__(self, volume: Array) -> None:
+        self._volume = volume
+        self._coefficients = np.empty([length + 2 * _BORDER for length in volume.shape], np.float32)
+        self._lacking, self._near_body = np.empty((2, *volume.shape), bool)
+
+    def prepare_slice(self, index: int) -> None:
+        hu, lacking = self._volume[index].astype(np.float32), unmeasured(self._volume[index])
+        self._lacking[index] = dilate(lacking, _RINGING_PX) if lacking.any() else lacking
+        self._near_body[index] = dilate(hu > _OPEN_AIR_HU, _AIR_MARGIN_PX)
+        np.putmask(hu, lacking & (hu < AIR_HU), AIR_HU)
+        coefficients = ndimage.spline_filter(hu, output=np.float32)
+        self._coefficients[index + _BORDER] = np.pad(coefficients, _BORDER, "reflect")
+
+    def prepare_across(self, row: int) -> None:
+        coefficients = ndimage.spline_filter1d(self._coefficients[_BORDER:-_BORDER, row], axis=0, output=np.float32)
+        self._coefficients[:, row] = np.pad(coefficients, ((_BORDER, _BORDER), (0, 0)), "reflect")
+
+    def at(self, places: Floats) -> Floats:
+        """Open air takes its nearest voxel, which halves the work."""
+        wanted, shape = places.reshape(3, -1), self._volume.shape
+        inside = np.clip(wanted, 0, np.array(shape, np.float32)[:, None] - 1)
+        nearest = np.rint(inside).astype(np.intp)
+        in_slice, slice_size = nearest[1] * shape[2] + nearest[2], shape[1] * shape[2]
+        around = [rounded(inside[0]).astype(np.intp) * slice_size + in_slice for rounded in (np.floor, np.ceil)]
+        lacking = self._lacking.take(around).any(axis=0) | (np.abs(wanted - inside) > _BEYOND_THE_ENDS).any(axis=0)
+        values = self._volume.take(nearest[0] * slice_size + in_slice).astype(np.float32)
+        chosen = np.flatnonzero(self._near_body.take(around).any(axis=0) & ~lacking)
+        for start in range(0, len(chosen), _CHUNK):
+            some = chosen[start : start + _CHUNK]
+            values[some] = self._interpolated(inside.take(some, axis=1))
+        values[lacking] = NO_DATA_HU
+        return values.reshape(places.shape[1:])
+
+    def _interpolated(self, places: Floats) -> Floats:
+        before = np.floor(places)
+        weights = _weights(places - before)
+        strides = np.array(self._coefficients.strides) // self._coefficients.itemsize
+        first = ((before.astype(np.intp) + _BORDER - 1) * strides[:, None]).sum(axis=0)
+        flat = self._coefficients.ravel()
+
+        def along(axis: int, offset: int) -> Floats:
+            if axis == len(strides):
+                return flat[offset:].take(first, mode="wrap")
+            parts = [along(axis + 1, offset + tap * strides[axis]) for tap in range(_TAPS)]
+            for part, weight in zip(parts, weights, strict=True):
+                part *= weight[axis]
+            for part in parts[1:]:
+                parts[0] += part
+            return parts[0]
+
+        return along(0, 0)
+
+
+def _weights(share: Floats) -> list[Floats]:
+    """Of the cubic B-spline's four taps, at this share of the way from the second to the third."""
+    rest = 1 - share
+    first, last = rest * rest * rest / 6, share * share * share / 6
+    return [first, 2 / 3 - share * share + 3 * last, 2 / 3 - rest * rest + 3 * first, last]
