@@ -48,6 +48,10 @@ class Grid:
     def indices(self, points: Floats) -> Floats:
         return (points - self.origin) @ np.linalg.inv(self.steps).T
 
+    def array_indices(self, points: Floats) -> Floats:
+        """As SciPy takes them: slice, row and column along the first axis."""
+        return np.moveaxis(self.indices(points), -1, 0)[::-1]
+
     def holds(self, points: Floats) -> Mask:
         """Whether each point lies in one of the voxels."""
         indices = self.indices(points)

@@ -34,7 +34,7 @@ from ..maps.surroundings import Flag, flags_of
 from ..methods.channels import channels_of
 from ..methods.loading import load_method
 from ..methods.slices import Channels, Densities, ScannedSlice
-from ..motion.registration import OnShare
+from ..motion.progress import OnShare, unheard
 from ..networks.inputs import quiet_weight
 from ..networks.stored import Weights
 from ..pair.calibrating import check_choice, for_body
@@ -68,7 +68,7 @@ class Job:
         weights: Weights | str | PathLike[str] | None = None,
         bone: BoneSource | None = None,
         same_object: bool = False,
-        on_alignment: OnShare = lambda share: None,
+        on_alignment: OnShare = unheard,
     ) -> None:
         self.loaded = load_method(method, weights)
         if calibration is not None and not isinstance(calibration, Calibration):
@@ -123,7 +123,7 @@ class Job:
         measurement = self.measurement({quantity: voxels(image, writable=True) for quantity, image in images.items()})
         for done, _ in enumerate(self.fill(measurement), 1):
             progress(done, self.pair.layout.count)
-        return Maps(measurement, self.provenance, images, self.pair)
+        return Maps(measurement, self.provenance, images, self.pair, self.pair.alignment.field)
 
     def fill(
         self, measurement: Measurement, maps: Outputs = (), order: Iterable[int] | None = None
@@ -175,7 +175,7 @@ class Job:
         if self._given_bone is not None:
             stored[BONE] = self.pair.layout.slices(voxels(self._given_bone))[index]
         elif method.only_measures:
-            stored[BONE] = self._bone.mask(index)
+            stored[BONE] = self._bone.mask(index) & ~self.scan.pair.read(index).lacking
         return stored
 
     def _of_channels(self, channels: Channels, index: int) -> dict[Quantity, Array]:
@@ -209,7 +209,7 @@ def decompose(
     bone: BoneSource | None = None,
     same_object: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
-    on_alignment: OnShare = lambda share: None,
+    on_alignment: OnShare = unheard,
 ) -> Maps:
     """Decompose two energy images into HA, iodine and soft tissue, on the low image's grid.
 

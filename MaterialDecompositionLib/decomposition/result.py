@@ -17,6 +17,7 @@ from ..export.files import write_results
 from ..maps.bone import GIVEN, read_bone
 from ..maps.table import Request, record_of, request, requests
 from ..methods.table import method_named
+from ..motion.field import Field
 from ..pair.prepared import PreparedPair
 from ..physics.calibration import Calibration
 from .measurement import Measurement
@@ -50,18 +51,25 @@ class Maps:
         provenance: dict[str, Any],
         images: dict[Quantity, sitk.Image],
         pair: PreparedPair | None = None,
+        motion: Field | None = None,
     ) -> None:
         """`images` are those whose voxels the measurement's volumes are. A result that was loaded has no `pair`."""
         self.measurement, self.provenance, self.pair = measurement, provenance, pair
-        self._images = dict(images)
+        self._images, self._motion = dict(images), motion
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Maps":
         """Open a saved result, to derive other maps from it or to give it another bone mask. No input is needed."""
-        provenance, images = read_result(Path(folder))
+        provenance, images, motion = read_result(Path(folder))
         method, calibration = method_named(provenance["method"]), Calibration.from_dict(provenance["calibration"])
         volumes = {quantity: voxels(image) for quantity, image in images.items()}
-        return cls(Measurement(method, calibration, Grid.of(next(iter(images.values()))), volumes), provenance, images)
+        grid = Grid.of(next(iter(images.values())))
+        return cls(Measurement(method, calibration, grid, volumes), provenance, images, motion=motion)
+
+    @property
+    def transform(self) -> sitk.Transform | None:
+        """The motion that was corrected, from points of the low image to those of the high one. None without any."""
+        return self._motion.to_transform() if self._motion else None
 
     @property
     def calibration(self) -> Calibration:
@@ -107,7 +115,7 @@ class Maps:
         measurement = dataclasses.replace(
             self.measurement, volumes={**self.measurement.volumes, BONE: voxels(images[BONE])}
         )
-        return Maps(measurement, self.provenance | {"bone": GIVEN}, images, self.pair)
+        return Maps(measurement, self.provenance | {"bone": GIVEN}, images, self.pair, self._motion)
 
     def save(
         self,
@@ -134,7 +142,7 @@ class Maps:
             format=format,
             overwrite=overwrite,
             inputs=self.pair.files if self.pair else (),
-            others=beside_the_maps(self.measurement),
+            others=beside_the_maps(self.measurement, self._motion),
         )
 
     def _keep(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:

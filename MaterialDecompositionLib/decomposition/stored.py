@@ -3,13 +3,16 @@
 import dataclasses
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
+from ..core.arrays import Array
 from ..core.errors import DecompositionError
 from ..core.grid import Grid
 from ..core.quantities import BONE, UNCERTAINTY, Quantity
@@ -17,32 +20,40 @@ from ..export.formats import FORMATS
 from ..export.record import PROVENANCE_FILE, read_record
 from ..maps.table import requests
 from ..methods.table import METHODS, Method, method_named
+from ..motion.field import Field
 from ..reading.scan import read_volume
 from .measurement import Measurement, stored_by
 
 MEASUREMENT_FILE = "measurement.npz"
+MOTION_FILE = "motion.npz"
 RESULT_VERSION = 2
-_GRID = "grid.json"
+_GRID, _DISPLACEMENTS = "grid.json", "displacements_mm"
 
 
-def beside_the_maps(measurement: Measurement) -> dict[str, Callable[[Path], None]]:
-    """The file of the measurement's volumes, with what writes it. None if the standard maps are all of them."""
-    volumes = [one for one in (*stored_by(measurement.method), BONE) if one in measurement.volumes]
-    standard = {one.quantity for one in requests(measurement.method)}
-    if standard.issuperset(volumes):
-        return {}
-    return {MEASUREMENT_FILE: lambda path: _write(path, measurement, volumes)}
+def beside_the_maps(measurement: Measurement, motion: Field | None = None) -> dict[str, Callable[[Path], None]]:
+    """The result's further files, with what writes each.
+
+    The measurement's volumes need none if the standard maps are all of them. `motion` is what alignment removed.
+    """
+    volumes = {
+        one: measurement.volumes[one] for one in (*stored_by(measurement.method), BONE) if one in measurement.volumes
+    }
+    files: dict[str, Callable[[Path], None]] = {}
+    if not {one.quantity for one in requests(measurement.method)}.issuperset(volumes):
+        files[MEASUREMENT_FILE] = partial(_write, measurement.grid, {one.key: volumes[one] for one in volumes})
+    if motion:
+        files[MOTION_FILE] = partial(_write, motion.grid, {_DISPLACEMENTS: motion.displacements_mm})
+    return files
 
 
-def _write(path: Path, measurement: Measurement, quantities: list[Quantity]) -> None:
-    """A NumPy archive with no pickle: the volumes by their keys, and their grid as JSON."""
-    grid = np.frombuffer(json.dumps(dataclasses.asdict(measurement.grid)).encode(), np.uint8)
-    entries: dict[str, Any] = {_GRID: grid, **{one.key: measurement.volumes[one] for one in quantities}}
+def _write(grid: Grid, volumes: dict[str, Array], path: Path) -> None:
+    """A NumPy archive with no pickle: the volumes by their names, and their grid as JSON."""
+    entries: dict[str, Any] = {_GRID: np.frombuffer(json.dumps(dataclasses.asdict(grid)).encode(), np.uint8), **volumes}
     np.savez(path, **entries)
 
 
-def read_result(folder: Path) -> tuple[dict[str, Any], dict[Quantity, sitk.Image]]:
-    """A saved result's provenance, and the volumes that its maps follow from."""
+def read_result(folder: Path) -> tuple[dict[str, Any], dict[Quantity, sitk.Image], Field | None]:
+    """A saved result's provenance, the volumes that its maps follow from, and the motion that alignment removed."""
     provenance = read_record(folder)
     if provenance is None:
         raise DecompositionError(f"{folder} holds no result: it lacks a {PROVENANCE_FILE} of this product.")
@@ -51,17 +62,25 @@ def read_result(folder: Path) -> tuple[dict[str, Any], dict[Quantity, sitk.Image
             f"{folder} has format version {provenance['version']}, and this release reads up to {RESULT_VERSION}."
         )
     listed, method = provenance.pop("files", {}), method_named(provenance["method"])
-    if MEASUREMENT_FILE in listed:
-        return provenance, _from_archive(folder / MEASUREMENT_FILE, method)
-    return provenance, _from_maps(folder)
+    images = _from_archive(folder / MEASUREMENT_FILE, method) if MEASUREMENT_FILE in listed else _from_maps(folder)
+    if MOTION_FILE not in listed:
+        return provenance, images, None
+    with _opened(folder / MOTION_FILE) as (grid, archive):
+        return provenance, images, Field(archive[_DISPLACEMENTS], grid)
 
 
 def _from_archive(path: Path, method: Method) -> dict[Quantity, sitk.Image]:
+    with _opened(path) as (grid, archive):
+        wanted = [one for one in (*stored_by(method), BONE) if one.key in archive]
+        return {one: grid.place(sitk.GetImageFromArray(archive[one.key])) for one in wanted}
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Grid, Mapping[str, Array]]]:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             grid = Grid(**{name: tuple(values) for name, values in json.loads(archive[_GRID].tobytes()).items()})
-            wanted = [one for one in (*stored_by(method), BONE) if one.key in archive]
-            return {one: grid.place(sitk.GetImageFromArray(archive[one.key])) for one in wanted}
+            yield grid, archive
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise DecompositionError(f"{path} is missing or damaged.") from error
 

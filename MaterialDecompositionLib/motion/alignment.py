@@ -1,6 +1,5 @@
 """Brings the high volume onto the low one's grid. Motion left between the two would read as iodine."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,18 +11,20 @@ from ..core.errors import DecompositionError
 from ..core.grid import Grid, voxels
 from ..reading.coverage import cut_off, marked
 from .field import Field
-from .registration import BODY_HU, Level, OnShare, part_of, register, shrunk
+from .progress import OnShare, part_of, unheard
+from .registration import Level, in_tissue, is_squeezed, register, rigid_if_as_good, shrunk
 from .resampling import resampled
 from .survey import Survey, spot_check, survey
 
 _SHRUNK_MM = 2.0
-_LEVELS = (Level(12, 3, 10, 36, 16), Level(6, 4, 8, 20, 8), Level(4, 3, 6, 14, 5), Level(3, 3, 4, 12))
+_LEVELS = (Level(12, 3, 10, 36, 16), Level(6, 4, 15, 12, 5), Level(4, 4, 8, 7, 3), Level(3, 2, 6, 5.5))
 _SHORTEST_SMOOTH_MM = 20.0
 """Motion in a shorter stretch of slices is a jolt, which no smooth field follows."""
 _LEAST_GAIN = 0.7
 """The most of the edges' shift that a registration may leave, if it is to be kept."""
-_MOST_MOVED_SHARE = 0.35
-_REGISTERED, _RESAMPLED = 0.5, 0.9
+_SLICES_SMEARED = 2
+"""A field carries a jolt over into the slice on either side."""
+_SHRUNK, _REGISTERED, _RESAMPLED = 0.05, 0.5, 0.9
 """The shares of the work that are done by then."""
 
 
@@ -42,7 +43,7 @@ class Alignment:
     high: sitk.Image
     resampled: bool
     survey: Survey | None
-    """None for images of one exposure."""
+    """None for images of one exposure that line up."""
     field: Field | None = None
     corrected_mm: float = 0.0
     """The largest displacement that registration removed in the body."""
@@ -52,9 +53,14 @@ class Alignment:
         """From points of the low volume to those of the high one as it came. None if nothing was registered."""
         return self.field.to_transform() if self.field else None
 
+    @property
+    def displaced(self) -> list[int]:
+        """The slices in which the high volume shows another place than the low one."""
+        return self.survey.displaced if self.survey else []
+
     def moved(self, index: int) -> Mask | None:
         """Where a slice's edges still disagree between the energies."""
-        return self.survey.moved(index) if self.survey else None
+        return self.survey.moved(index, strictly=self.field is not None) if self.survey else None
 
     @property
     def record(self) -> dict[str, Any]:
@@ -64,7 +70,7 @@ class Alignment:
             "resampled": self.resampled,
             "corrected_mm": round(self.corrected_mm, 2),
             "remaining_mm": round(remaining_px * min(self.high.GetSpacing()), 2),
-            "displaced_slices": len(self.survey.displaced) if self.survey else 0,
+            "displaced_slices": len(self.displaced),
         }
 
 
@@ -85,65 +91,72 @@ def describe_alignment(record: dict[str, Any]) -> str:
 def align(low: sitk.Image, high: sitk.Image, stacking: Stacking, *, one_exposure: bool, report: OnShare) -> Alignment:
     """Check every slice, and correct smooth motion.
 
-    Nothing can have moved between images of `one_exposure`, so a stray tile that says so is iodine. `report` is called
-    only if there is something to register.
+    Nothing can have moved between images of `one_exposure`, so they are never registered, and a stray tile that
+    says otherwise is iodine. `report` is called only if there is something to register.
     """
     grid, slices = Grid.of(low), stacking.slices
     stack = slices(voxels(low))
     other_grid = not grid.matches(Grid.of(high))
     if other_grid:
         _require_overlap(grid, Grid.of(high))
-    unmoved = resampled(high, grid, None, lambda share: None) if other_grid else high
+    unmoved = resampled(high, grid, Field.still(grid), unheard) if other_grid else high
     if one_exposure:
-        _require_lined_up(spot_check(stack, slices(voxels(unmoved))), "although they should come from one exposure")
-        return Alignment(unmoved, other_grid, None)
+        probed = spot_check(stack, slices(voxels(unmoved)))
+        if probed.lines_up and not probed.displaced:
+            return Alignment(unmoved, other_grid, None)
 
     before = survey(stack, slices(voxels(unmoved)))
-    alignment, kept = Alignment(unmoved, other_grid, before), before
-    if before.disturbed and before.longest_disturbance >= min(
-        _SHORTEST_SMOOTH_MM / stacking.slice_mm, before.count / 2
-    ):
-        field, corrected_mm = _motion(low, high, part_of(report, 0, _REGISTERED))
-        moved = resampled(high, grid, field, part_of(report, _REGISTERED, _RESAMPLED))
-        after = survey(stack, slices(voxels(moved)), in_full=True, report=part_of(report, _RESAMPLED, 1))
-        if _is_better(after, before):
-            alignment, kept = Alignment(moved, True, after, field, corrected_mm), after
+    alignment = Alignment(unmoved, other_grid, before)
+    shortest = max(min(_SHORTEST_SMOOTH_MM / stacking.slice_mm, before.count / 2), 1)
+    if not one_exposure and before.longest_disturbance >= shortest:
+        alignment = _corrected(low, high, stacking, before, report) or alignment
         report(1.0)
-    _require_lined_up(kept, "even after a correction for smooth motion")
+    if alignment.survey and not alignment.survey.lines_up:
+        circumstance = "as images of one exposure must" if one_exposure else "even after a correction for smooth motion"
+        raise DecompositionError(
+            f"The two volumes do not line up, {circumstance}: "
+            "the patient moved between them, or they show different anatomy."
+        )
     return alignment
 
 
-def _motion(low: sitk.Image, high: sitk.Image, report: OnShare) -> tuple[Field, float]:
-    """The field, and its largest displacement in the body."""
+def _corrected(
+    low: sitk.Image, high: sitk.Image, stacking: Stacking, before: Survey, report: OnShare
+) -> Alignment | None:
+    """None unless registration finds a motion that a body can make, and under which the edges agree better."""
+    fixed, moving = _shrunk_pair(low, high, part_of(report, 0, _SHRUNK))
+    field = register(fixed, moving, sitk.Transform(), _LEVELS, part_of(report, _SHRUNK, _REGISTERED))
+    if is_squeezed(fixed, field):
+        return None
+    field = rigid_if_as_good(fixed, moving, field, _LEVELS[-1].voxel_mm)
+    moved = resampled(high, Grid.of(low), field, part_of(report, _REGISTERED, _RESAMPLED))
+    stacks = (stacking.slices(voxels(image)) for image in (low, moved))
+    after = survey(*stacks, in_full=True, report=part_of(report, _RESAMPLED, 1))
+    corrected_mm = np.linalg.norm(field.displacements_mm[in_tissue(fixed, field)], axis=-1).max(initial=0)
+    return Alignment(moved, True, after, field, float(corrected_mm)) if _is_better(after, before) else None
+
+
+def _shrunk_pair(low: sitk.Image, high: sitk.Image, report: OnShare) -> tuple[sitk.Image, sitk.Image]:
     same_grid = Grid.of(low).matches(Grid.of(high))
 
-    def measured(image: sitk.Image, other: sitk.Image) -> Iterator[Floats]:
-        for index, hu in enumerate(map(marked, voxels(image))):
-            report(0.0)
-            yield np.where(cut_off(hu, voxels(other)[index]), np.nan, hu) if same_grid else hu
+    def shrink(image: sitk.Image, other: sitk.Image, start: float) -> sitk.Image:
+        def measured(index: int) -> Floats:
+            hu = marked(voxels(image)[index])
+            return np.where(cut_off(hu, voxels(other)[index]), np.nan, hu) if same_grid else hu
 
-    fixed, moving = (shrunk(measured(*pair), Grid.of(pair[0]), _SHRUNK_MM) for pair in ((low, high), (high, low)))
-    field = register(fixed, moving, sitk.Transform(), _LEVELS, report)
-    in_body = voxels(field.grid.resample(fixed, outside=np.nan)) > BODY_HU
-    return field, float(np.linalg.norm(field.displacements_mm[in_body], axis=-1).max(initial=0))
+        return shrunk(measured, Grid.of(image), _SHRUNK_MM, part_of(report, start, start + 0.5))
+
+    return shrink(low, high, 0.0), shrink(high, low, 0.5)
 
 
 def _is_better(after: Survey, before: Survey) -> bool:
     """Moving the body out of the overlap also leaves fewer edges that disagree, and is no registration."""
-    if after.count < before.count / 2 or after.moved_share > before.moved_share + 0.02:
+    if after.count < before.count / 2 or len(after.displaced) > len(before.displaced) + _SLICES_SMEARED:
         return False
     disturbed = before.disturbed
     return len(after.disturbed) < len(disturbed) / 2 or (
         after.shift_px(disturbed) < _LEAST_GAIN * before.shift_px(disturbed)
     )
-
-
-def _require_lined_up(found: Survey, circumstance: str) -> None:
-    if found.moved_share > _MOST_MOVED_SHARE:
-        raise DecompositionError(
-            f"The two volumes do not line up, {circumstance}: "
-            "the patient moved between them, or they show different anatomy."
-        )
 
 
 def _require_overlap(grid: Grid, other: Grid) -> None:

@@ -6,26 +6,25 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Mask
 from ..core.errors import DecompositionError
 from ..core.grid import Grid, voxels
 from ..physics.materials import AIR_HU
 from ..reading.coverage import marked
 from ..reading.regions import Region
-from .registration import Level, OnShare, around_body, blurred, edges, edges_of_both, lattice, register, shrunk
+from .confidence import Confidence
+from .placing import placed
+from .progress import OnShare, part_of, unheard
+from .registration import Level, register, shrunk
 
 _SHRUNK_MM = 3.0
-_SEARCH_MM = 8.0
-_LEVELS = (Level(12, 3, 10, 16), Level(7, 3, 8, 10), Level(4, 2, 6, 7))
-_JUDGED_MM = 4.0
-_TONE_HU = ((AIR_HU, -200, 50, 300, 1500), (-500, -200, 50, 110, 300))
-"""Contrast agent changes what lies above unenhanced tissue, and breathing the lungs, so both count for less."""
-_LEAST_OVERLAP = 0.3
-_LEAST_LIKENESS = 0.7
-_LEAST_LOCAL_LIKENESS = 0.6
-_NEIGHBOURHOOD_MM = 16.0
-_MOST_DOUBTFUL_SHARE = 0.1
+_LEVELS = (Level(7, 4, 20, 16, 6), Level(4.5, 2, 12, 10))
+_TONE_HU = ((AIR_HU, 50, 300, 1500), (AIR_HU, 50, 60, 200))
+"""Contrast agent changes what lies above unenhanced tissue, so that counts for little."""
+_SHRUNK, _PLACED, _REGISTERED = 0.15, 0.25, 0.95
+"""The shares of the work that are done by then."""
 _MOST_SAMPLES = 2000
+_MARGIN_MM = 12.0
 
 
 class NotPlacedError(DecompositionError):
@@ -38,18 +37,12 @@ class Carrier:
     `progress` gets the share of the registration that is done, and stops it by raising.
     """
 
-    def __init__(self, source: sitk.Image, target: sitk.Image, *, progress: OnShare = lambda share: None) -> None:
+    def __init__(self, source: sitk.Image, target: sitk.Image, *, progress: OnShare = unheard) -> None:
         self._source, self._target = Grid.of(source), Grid.of(target)
-        progress(0.0)
-        moving, fixed = _toned(source), _toned(target)
-        self._field = register(fixed, moving, _best_shift(fixed, moving), _LEVELS, progress)
-        self._judged = lattice(around_body(fixed), _JUDGED_MM)
-        coarse = self._judged.resample(blurred(fixed, _JUDGED_MM), outside=np.nan)
-        first, second, self._known = edges_of_both(coarse, blurred(moving, _JUDGED_MM), self._field)
-        products = np.stack([first * second, first**2, second**2]) * (voxels(coarse) > -450)
-        self._likeness = float(_correlation(products.sum(axis=(1, 2, 3))))
-        sds = [0, *(_NEIGHBOURHOOD_MM / spacing for spacing in self._judged.spacing[::-1])]
-        self._local_likeness = _correlation(ndimage.gaussian_filter(products, sds, truncate=2))
+        moving = _toned(source, part_of(progress, 0, _SHRUNK / 2))
+        fixed = _toned(target, part_of(progress, _SHRUNK / 2, _SHRUNK))
+        self._field = register(fixed, moving, placed(fixed, moving), _LEVELS, part_of(progress, _PLACED, _REGISTERED))
+        self._confidence = Confidence(fixed, moving, self._field, _LEVELS[-1].voxel_mm)
         progress(1.0)
 
     def carry(self, region: Region) -> Region:
@@ -58,56 +51,47 @@ class Carrier:
             raise NotPlacedError("it is empty")
         own = self._source.part(np.array([part.start or 0 for part in region.box[::-1]]), region.mask.shape[::-1])
         inside = np.argwhere(region.mask)[:, ::-1]
-        sample = inside[np.random.default_rng(0).permutation(len(inside))[:_MOST_SAMPLES]]
-        places = self._target.indices(self._placed(own.points(sample)))
-        margin = 2 * _NEIGHBOURHOOD_MM / np.array(self._target.spacing)
-        first = np.maximum(places.min(axis=0) - margin, 0).astype(int)
-        end = np.minimum(places.max(axis=0) + margin + 1, self._target.size).astype(int)
-        image = own.place(sitk.GetImageFromArray(region.mask.astype(np.uint8)))
-        carried = self._target.part(first, tuple((end - first).tolist())).resample(
-            image, transform=self._field.to_transform(), interpolator=sitk.sitkNearestNeighbor
-        )
-        if not voxels(carried).any():
-            raise NotPlacedError("it is too thin for the other scan's voxels")
-        box = tuple(map(slice, first[::-1].tolist(), end[::-1].tolist()))
-        return Region(region.name, box, voxels(carried) > 0, region.outside_share)
+        sample = np.random.default_rng(0).choice(inside, min(len(inside), _MOST_SAMPLES), replace=False)
+        places = self._placed(own.points(sample))
+        outside = float(np.mean(~self._target.holds(places)))
+
+        outline = own.points(np.concatenate([sample, inside[inside.argmin(axis=0)], inside[inside.argmax(axis=0)]]))
+        indices, margin = self._target.indices(self._field.origins_of(outline)), _MARGIN_MM / min(self._target.spacing)
+        first = np.maximum(indices.min(axis=0) - margin, 0).astype(int)
+        end = np.minimum(indices.max(axis=0) + margin + 1, self._target.size).astype(int)
+        mask = self._warped(region.mask, own, self._target.part(first, tuple((end - first).tolist())))
+        for box in ndimage.find_objects(mask.view(np.uint8)):
+            tight = tuple(
+                slice(at + part.start, at + part.stop) for at, part in zip(first[::-1].tolist(), box, strict=True)
+            )
+            return Region(region.name, tight, mask[box], 1 - (1 - region.outside_share) * (1 - outside))
+        raise NotPlacedError("it is too small for the other scan's voxels")
 
     def carry_point(self, point_lps: Sequence[float]) -> tuple[float, ...]:
         """Where a point of the source lies in the target, in LPS millimetres. Raises `NotPlacedError`."""
         return tuple(self._placed(np.array([point_lps], float))[0].tolist())
 
     def _placed(self, points: Floats) -> Floats:
-        if self._likeness < _LEAST_LIKENESS:
-            raise NotPlacedError("the two scans do not show the same anatomy")
         places = self._field.origins_of(points)
-        indices = self._judged.indices(places).T[::-1]
-        known = ndimage.map_coordinates(self._known, indices, order=0, mode="grid-constant")
-        if np.mean(~known) > _MOST_DOUBTFUL_SHARE:
-            raise NotPlacedError("it lies outside the other scan")
-        likeness = ndimage.map_coordinates(self._local_likeness, indices, order=1, mode="nearest")
-        if np.mean(likeness < _LEAST_LOCAL_LIKENESS) > _MOST_DOUBTFUL_SHARE:
-            raise NotPlacedError("its surroundings look different in the other scan")
+        if reason := self._confidence.doubt(points, places, self._source.holds(points) & self._target.holds(places)):
+            raise NotPlacedError(reason)
         return places
 
+    def _warped(self, mask: Mask, own: Grid, part: Grid) -> Mask:
+        """On a part of the target's grid. A region thinner than the target's slices keeps to the nearest of them."""
+        thickness_mm = np.count_nonzero(mask.any(axis=(1, 2))) * own.spacing[2]
+        if thickness_mm < part.spacing[2]:
+            middle = np.array([0, 0, np.flatnonzero(mask.any(axis=(1, 2))).mean()])
+            mask = mask.max(axis=0, keepdims=True)
+            steps = own.steps * (1, 1, part.spacing[2] / own.spacing[2])
+            own = Grid.from_steps(mask.shape[::-1], own.points(middle), steps)
+        warped = np.zeros(part.size[::-1], bool)
+        for index, one in enumerate(warped):
+            places = self._field.places(part.slice(index), own)
+            one[:] = ndimage.map_coordinates(mask, places, order=0, mode="grid-constant")
+        return warped
 
-def _toned(image: sitk.Image) -> sitk.Image:
-    small = shrunk(map(marked, voxels(image)), Grid.of(image), _SHRUNK_MM)
+
+def _toned(image: sitk.Image, report: OnShare) -> sitk.Image:
+    small = shrunk(lambda index: marked(voxels(image)[index]), Grid.of(image), _SHRUNK_MM, report)
     return Grid.of(small).place(sitk.GetImageFromArray(np.interp(voxels(small), *_TONE_HU).astype(np.float32)))
-
-
-def _best_shift(fixed: sitk.Image, moving: sitk.Image) -> sitk.Transform:
-    """The shift under which the two correlate best, whatever their coordinates say."""
-    grids, images = [], []
-    for image in (fixed, moving):
-        corners = Grid.of(image).corners
-        size = (np.ptp(corners, axis=0) // _SEARCH_MM + 1).astype(int)
-        grids.append(Grid.from_steps(tuple(size.tolist()), corners.min(axis=0), np.eye(3) * _SEARCH_MM))
-        hu = voxels(grids[-1].resample(blurred(image, _SEARCH_MM), outside=np.nan))
-        images.append(sitk.GetImageFromArray(edges(hu, ~np.isnan(hu))))
-    scores = voxels(sitk.FFTNormalizedCorrelation(*images, 0, _LEAST_OVERLAP))
-    peak = np.array(np.unravel_index(scores.argmax(), scores.shape)[::-1]) - (np.array(grids[1].size) - 1)
-    return sitk.TranslationTransform(3, (grids[1].origin - grids[0].points(peak)).tolist())
-
-
-def _correlation(products: Floats) -> Floats:
-    return products[0] / np.sqrt(products[1] * products[2] + 1e-9)

@@ -13,7 +13,7 @@ TILE = 12
 """In blocks."""
 
 _BLOCKS_ACROSS = 256
-_MOVED_PX = 1.0
+_MOVED_PX, _SLIPPED_PX = 1.0, 0.6
 
 
 def finest_block_px(shape: tuple[int, ...]) -> int:
@@ -44,22 +44,20 @@ class Tiles:
         return (self.normal[..., 0, 0] + self.normal[..., 1, 1]) * self.edges
 
     @cached_property
-    def _explained(self) -> Floats:
-        """How much of the mean square difference a shift within the slice accounts for."""
-        normal = self.normal[..., :2, :2] + (0.02 * self.weight[..., None, None] + 1e-6) * np.eye(2)
-        target = self.target[..., :2] * self.edges[..., None]
-        return np.abs((target * np.linalg.solve(normal, target[..., None])[..., 0]).sum(axis=-1))
-
-    @property
     def shift_px(self) -> Floats:
-        """Across the tile's edges."""
-        return np.sqrt(self._explained / (self.weight + 1e-9))
+        """Across the tile's edges, within the slice."""
+        return self._shift_px(axes=2)
 
     @cached_property
     def moved(self) -> Mask:
         """Shifted, or too far apart to be alike. Iodine beside another edge can mimic either, but only in part."""
-        shifted = (self.shift_px > max(_MOVED_PX, self.block_px / 2)) & (self._explained > 0.5 * self.residual)
+        shifted = self._beyond(self.shift_px, _MOVED_PX)
         return self.edges & (shifted | ((self.correlation < 0.3) & (self.gain > 0.5)))
+
+    @cached_property
+    def slipped(self) -> Mask:
+        """A stricter test that also sees motion across slices. An enhancing organ's end can mimic it."""
+        return self.edges & self._beyond(self._shift_px(axes=3), _SLIPPED_PX)
 
     @cached_property
     def common_shift_px(self) -> float:
@@ -78,6 +76,18 @@ class Tiles:
             for length, count in zip(shape, self.edges.shape, strict=True)
         )
         return chosen[np.ix_(rows, columns)]
+
+    def _shift_px(self, axes: int) -> Floats:
+        """How far the best shift along the first so many axes moves each tile's edges."""
+        normal = self.normal[..., :axes, :axes] + (0.02 * self.weight[..., None, None] + 1e-6) * np.eye(axes)
+        target = self.target[..., :axes] * self.edges[..., None]
+        explained = np.abs((target * np.linalg.solve(normal, target[..., None])[..., 0]).sum(axis=-1))
+        return np.sqrt(explained / (self.weight + 1e-9))
+
+    def _beyond(self, shift_px: Floats, limit_px: float) -> Mask:
+        """Where the shift is over the limit, and accounts for most of the difference between the images."""
+        is_large = shift_px > limit_px * max(1, self.block_px / 2)
+        return is_large & (shift_px**2 * self.weight > 0.5 * self.residual)
 
 
 def measure(low: Floats, high: Floats, low_slope: Floats, block_px: int, *, step_px: int = 1) -> Tiles:

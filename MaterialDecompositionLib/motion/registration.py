@@ -4,7 +4,7 @@ The demons compare brightness, which iodine and the energy change. So one volume
 Then both are band-passed and divided by their local contrast, after which an edge looks the same however strong it is.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,19 +16,26 @@ from ..core.filters import block_mean
 from ..core.grid import Grid, voxels
 from ..physics.materials import AIR_HU
 from .field import Field
-
-OnShare = Callable[[float], None]
-"""Gets the share of the work that is done. An exception that it raises stops the work."""
+from .progress import OnShare, each
 
 FIELD_MM = 6.0
 BODY_HU = -500.0
 _BODY_MARGIN_MM = 12.0
-_FINE_SD, _BROAD_SD = 0.7, 1.4
+_FINE_SD, _BROAD_SD = 0.5, 1.0
 """In voxels of a level: the band that is kept."""
+FEWEST_SLICES = 4
+"""A thinner volume shows no motion across its slices."""
 _TRUNCATE = 2.5
-_FAINTEST_EDGE_HU = 8.0
+_FAINTEST_EDGE_HU = 12.0
+_LIGHTEST_FAT_HU, _GAS_CONTRAST = -150.0, 0.3
+"""Below fat, contrast is cut to this share, or the skin and the lungs would drown every edge near them."""
 _MATCHED_QUANTILES = (*np.linspace(0, 0.9, 19), 0.93, 0.96, 0.98, 0.99, 0.997, 1.0)
 _MATCHED_FROM_HU = -900.0
+_SOLID_HU = -200.0
+_SQUEEZED, _MOST_SQUEEZED_SHARE = 1.35, 0.1
+_FEWEST_LANDMARKS = 10
+_RIGID_ALLOWANCE = 1.15
+"""A field always fits a little better, since it follows the noise too."""
 
 
 @dataclass(frozen=True)
@@ -45,16 +52,12 @@ class Level:
     """The SD of the Gaussian that the whole motion gets before each round. It undoes what earlier rounds imagined."""
 
 
-def part_of(report: OnShare, start: float, end: float) -> OnShare:
-    """Reports a step's own share as that stretch of the whole."""
-    return lambda share: report(start + share * (end - start))
-
-
-def shrunk(slices: Iterable[Floats], grid: Grid, voxel_mm: float) -> sitk.Image:
-    """The means of blocks of up to about this size, from the grid's slices with NaN for no data."""
+def shrunk(read: Callable[[int], Floats], grid: Grid, voxel_mm: float, report: OnShare) -> sitk.Image:
+    """The means of blocks of up to about this size, from the slices that `read` gives with NaN for no data."""
     across = max(min(round(voxel_mm / max(grid.spacing[:2])), *grid.size[:2]), 1)
     along = max(min(round(voxel_mm / grid.spacing[2]), grid.size[2]), 1)
-    means = np.stack([block_mean(one, across) for one in slices])
+    slices = each(lambda index: block_mean(read(index), across), grid.size[2], report)
+    means = np.stack(slices)
     means = means[: len(means) // along * along].reshape(-1, along, *means.shape[1:]).mean(axis=1)
     factors = np.array([across, across, along])
     coarse = Grid.from_steps(means.shape[::-1], grid.points((factors - 1) / 2), grid.steps * factors)
@@ -91,10 +94,17 @@ def lattice(grid: Grid, voxel_mm: float) -> Grid:
     return Grid.from_steps(tuple(size.tolist()), np.array(grid.origin), grid.steps * factors)
 
 
+def at_level(fixed: sitk.Image, moving: sitk.Image, voxel_mm: float) -> tuple[sitk.Image, sitk.Image]:
+    """The fixed volume's body in voxels of this size, and the moving one ready to be resampled to it."""
+    grid = lattice(around_body(fixed), voxel_mm)
+    return grid.resample(blurred(fixed, voxel_mm), outside=np.nan), blurred(moving, voxel_mm)
+
+
 def edges(hu: Floats, known: Mask) -> Floats:
     """The volume's edges, each of about unit height, and 0 where it is not `known`."""
     weight = known.astype(np.float32)
-    filled = np.where(known, hu, np.float32(0))
+    toned = np.maximum(hu, _LIGHTEST_FAT_HU + _GAS_CONTRAST * (hu - _LIGHTEST_FAT_HU))
+    filled = np.where(known, toned, np.float32(0))
     fine, broad = (_smooth(filled, sd) / (_smooth(weight, sd) + 1e-6) for sd in (_FINE_SD, _BROAD_SD))
     band = (fine - broad) * weight
     return band / np.sqrt(_smooth(band**2, _BROAD_SD) + _FAINTEST_EDGE_HU**2)
@@ -120,8 +130,7 @@ def register(
     costs = [np.prod(grid.size) * level.iterations for grid, level in zip(grids, levels, strict=True)]
     done, total = 0.0, sum(cost * level.rounds for cost, level in zip(costs, levels, strict=True))
     for level, grid, cost in zip(levels, grids, costs, strict=True):
-        coarse = grid.resample(blurred(fixed, level.voxel_mm), outside=np.nan)
-        other = blurred(moving, level.voxel_mm)
+        coarse, other = at_level(fixed, moving, level.voxel_mm)
         for _ in range(level.rounds):
             report(float(done / total))
             field = _relaxed(field, level.relaxing_mm)
@@ -131,12 +140,44 @@ def register(
     return field
 
 
+def in_tissue(fixed: sitk.Image, field: Field) -> Mask:
+    """Which of the field's points lie in tissue other than lung."""
+    return voxels(field.grid.resample(fixed, outside=np.nan)) > _SOLID_HU
+
+
+def is_squeezed(fixed: sitk.Image, field: Field) -> bool:
+    """Whether the field markedly changes the volume of much of the tissue.
+
+    Tissue keeps its volume when it moves. The demons can make different anatomy look alike, but not without this.
+    """
+    ratios = field.volume_ratios()[in_tissue(fixed, field)]
+    return bool(np.count_nonzero((ratios > _SQUEEZED) | (ratios < 1 / _SQUEEZED)) > _MOST_SQUEEZED_SHARE * len(ratios))
+
+
+def rigid_if_as_good(fixed: sitk.Image, moving: sitk.Image, field: Field, voxel_mm: float) -> Field:
+    """The rigid motion nearest to the field, unless edges fit the field better. It has none of the field's noise."""
+    points = field.grid.all_points()[in_tissue(fixed, field)]
+    if len(points) < _FEWEST_LANDMARKS:
+        return field
+    landmarks = (one.ravel().tolist() for one in (points, points + field.at(points)))
+    rigid = Field.sampled(sitk.LandmarkBasedTransformInitializer(sitk.VersorRigid3DTransform(), *landmarks), field.grid)
+    coarse, other = at_level(fixed, moving, voxel_mm)
+    found = [edges_of_both(coarse, other, one) for one in (rigid, field)]
+    compared = found[0][2] & found[1][2] & (voxels(coarse) > BODY_HU)
+    misfits = [np.sum((first - second)[compared] ** 2) for first, second, _ in found]
+    return rigid if misfits[0] <= _RIGID_ALLOWANCE * misfits[1] else field
+
+
 def _demons(fixed: Floats, moving: Floats, grid: Grid, level: Level) -> Field:
     demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
     demons.SetNumberOfIterations(level.iterations)
     demons.SetMaximumRMSError(0)
     demons.SetStandardDeviations([level.smoothing_mm / spacing for spacing in grid.spacing])
-    return Field.of_image(demons.Execute(*(grid.place(sitk.GetImageFromArray(one)) for one in (fixed, moving))))
+    if grid.size[2] >= FEWEST_SLICES:
+        return Field.of_image(demons.Execute(*(grid.place(sitk.GetImageFromArray(one)) for one in (fixed, moving))))
+    # Copies of one slice have no slope across them, so the motion found stays within the slices.
+    copies = (np.repeat(one.mean(axis=0, keepdims=True), FEWEST_SLICES, axis=0) for one in (fixed, moving))
+    return Field.of_image(demons.Execute(*(grid.place(sitk.GetImageFromArray(one)) for one in copies)))
 
 
 def _matched(hu: Floats, other: Floats) -> Floats:

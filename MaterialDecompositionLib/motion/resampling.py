@@ -10,11 +10,10 @@ from scipy import ndimage
 from ..core.arrays import Array, Floats
 from ..core.filters import dilate
 from ..core.grid import Grid, voxels
-from ..core.parallel import in_parallel
 from ..physics.materials import AIR_HU
 from ..reading.coverage import NO_DATA_HU, unmeasured
 from .field import Field
-from .registration import OnShare
+from .progress import OnShare, each, part_of
 
 _TAPS = 4
 _BORDER = 2
@@ -29,34 +28,18 @@ _CHUNK = 2**15
 _PREPARING_SHARE = 0.25
 
 
-def resampled(image: sitk.Image, grid: Grid, field: Field | None, report: OnShare) -> sitk.Image:
+def resampled(image: sitk.Image, grid: Grid, field: Field, report: OnShare) -> sitk.Image:
     """The image as seen from `grid` through `field`, as float32 with `NO_DATA_HU` wherever it has none."""
     spline, result = _Spline(voxels(image)), grid.new_image(sitk.sitkFloat32)
     own, slices = Grid.of(image), voxels(result, writable=True)
 
     def fill(index: int) -> None:
-        slices[index] = spline.at(_places(grid.slice(index), own, field))
+        slices[index] = spline.at(field.places(grid.slice(index), own))
 
-    for done, _ in enumerate(in_parallel(spline.prepare_slice, range(own.size[2]))):
-        report(_PREPARING_SHARE / 2 * done / own.size[2])
-    for done, _ in enumerate(in_parallel(spline.prepare_across, range(own.size[1] + 2 * _BORDER))):
-        report(_PREPARING_SHARE / 2 * (1 + done / (own.size[1] + 2 * _BORDER)))
-    for done, _ in enumerate(in_parallel(fill, range(len(slices)))):
-        report(_PREPARING_SHARE + (1 - _PREPARING_SHARE) * done / len(slices))
+    each(spline.prepare_slice, own.size[2], part_of(report, 0, _PREPARING_SHARE / 2))
+    each(spline.prepare_across, own.size[1] + 2 * _BORDER, part_of(report, _PREPARING_SHARE / 2, _PREPARING_SHARE))
+    each(fill, len(slices), part_of(report, _PREPARING_SHARE, 1))
     return result
-
-
-def _places(plane: Grid, source: Grid, field: Field | None) -> Floats:
-    """The source's (slice, row, column) for each pixel of a grid of one slice, along the first axis."""
-    step = max(int(min(field.grid.spacing[:2]) / max(plane.spacing[:2]) / 2), 1) if field else max(plane.size)
-    knots = [np.arange(0, length + step, step) for length in plane.size[:2]]
-    points = plane.points(np.stack(np.meshgrid(*knots, [0]), axis=-1)[:, :, 0])
-    places = np.moveaxis(source.indices(points + field.at(points) if field else points), -1, 0)[::-1].astype(np.float32)
-    for axis, length in ((2, plane.size[0]), (1, plane.size[1])):
-        before, rest = np.divmod(np.arange(length), step)
-        share = (rest / step).astype(np.float32).reshape(-1, *[1] * (2 - axis))
-        places = places.take(before, axis) + share * np.diff(places, axis=axis).take(before, axis)
-    return places
 
 
 class _Spline:

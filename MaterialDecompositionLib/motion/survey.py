@@ -9,15 +9,16 @@ from scipy import ndimage
 
 from ..core.arrays import Array, Floats, Mask
 from ..core.grid import probe_indices
-from ..core.parallel import in_parallel
 from ..reading.coverage import cut_off, marked
 from .misalignment import TILE, Tiles, finest_block_px, measure
-from .registration import OnShare
+from .progress import OnShare, each, unheard
 
 _SUSPECT_PX = 0.1
 """A common shift in the quick look, beyond which a slice is measured in full."""
 _DISTURBED_PX, _DISTURBED_SHARE = 0.12, 0.05
 _DISPLACED_PX, _DISPLACED_SHARE = 0.25, 0.25
+_MOST_DISPLACED, _MOST_MOVED = 1 / 3, 0.1
+"""The share of the slices, and that of the edges in the other slices."""
 _FEWEST_EDGES = 6
 _TISSUE_HU, _AIR_HU = -200, -800
 _MOST_AIR_AGAINST_TISSUE = 0.25
@@ -36,7 +37,9 @@ class Verdict:
         """Whether the slice moved as a whole, so that even what has no edges cannot be trusted."""
         if self.air_against_tissue > _MOST_AIR_AGAINST_TISSUE or self.moved_share > _DISPLACED_SHARE:
             return True
-        return self._is_shifted(_DISPLACED_PX) and np.median(self.tiles.shift_px[self.tiles.edges]) > _DISPLACED_PX
+        return (
+            self._is_shifted(_DISPLACED_PX) and float(np.median(self.tiles.shift_px[self.tiles.edges])) > _DISPLACED_PX
+        )
 
     @property
     def is_disturbed(self) -> bool:
@@ -61,16 +64,17 @@ class Survey:
     """The slices that were looked at, and in which both images show something."""
     shape: tuple[int, ...]
 
-    def moved(self, index: int) -> Mask | None:
-        """The slice's pixels whose numbers motion may have changed, or None if it has none."""
-        verdict = self.verdicts.get(index)
-        if verdict and verdict.is_displaced:
-            return np.ones(self.shape, bool)
-        if verdict is None or not verdict.tiles.moved.any():
+    def moved(self, index: int, *, strictly: bool) -> Mask | None:
+        """The slice's pixels whose edges disagree, or None if it has none. `strictly` is for a patient who moved."""
+        if index not in self.verdicts:
             return None
+        verdict = self.verdicts[index]
         tiles = verdict.tiles
+        moved = tiles.moved | tiles.slipped if strictly or verdict.is_disturbed else tiles.moved
+        if not moved.any():
+            return None
         # A tile without edges cannot speak for itself, and moves with its neighbours.
-        return tiles.pixels(tiles.moved | (ndimage.binary_dilation(tiles.moved) & ~tiles.edges), self.shape)
+        return tiles.pixels(moved | (ndimage.binary_dilation(tiles.moved) & ~tiles.edges), self.shape)
 
     @property
     def displaced(self) -> list[int]:
@@ -89,9 +93,11 @@ class Survey:
         return max((len(list(run)) for _, run in runs), default=0)
 
     @property
-    def moved_share(self) -> float:
-        """Of all edges, with a displaced slice's counted in full."""
-        return sum(1 if one.is_displaced else one.moved_share for one in self.verdicts.values()) / max(self.count, 1)
+    def lines_up(self) -> bool:
+        """Whether so little disagrees that the rest can be trusted."""
+        others = [verdict.moved_share for verdict in self.verdicts.values() if not verdict.is_displaced]
+        displaced = len(self.displaced)
+        return displaced <= _MOST_DISPLACED * self.count and sum(others) <= _MOST_MOVED * (self.count - displaced)
 
     def shift_px(self, indices: Iterable[int] | None = None) -> float:
         """The mean shift of the edges in these slices, or in all that were measured and not displaced."""
@@ -102,7 +108,7 @@ class Survey:
         )
 
 
-def survey(low: Array, high: Array, *, in_full: bool = False, report: OnShare = lambda share: None) -> Survey:
+def survey(low: Array, high: Array, *, in_full: bool = False, report: OnShare = unheard) -> Survey:
     """Of two stacks of slices. Unless `in_full`, a quick look picks the slices that are measured, besides a few."""
     probes = probe_indices(len(low))
 
@@ -113,12 +119,9 @@ def survey(low: Array, high: Array, *, in_full: bool = False, report: OnShare = 
                 return bool(tiles.edges.any())
         return _verdict(low, high, index, 1, finest_block_px(low.shape[1:])) or False
 
-    found = {}
-    for index, one in enumerate(in_parallel(judge, range(len(low)))):
-        found[index] = one
-        report(index / len(low))
-    verdicts = {index: one for index, one in found.items() if isinstance(one, Verdict)}
-    return Survey(verdicts, sum(map(bool, found.values())), low.shape[1:])
+    found = each(judge, len(low), report)
+    verdicts = {index: one for index, one in enumerate(found) if isinstance(one, Verdict)}
+    return Survey(verdicts, sum(map(bool, found)), low.shape[1:])
 
 
 def spot_check(low: Array, high: Array) -> Survey:

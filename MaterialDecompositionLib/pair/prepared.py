@@ -12,7 +12,8 @@ from ..core.arrays import Floats, Mask
 from ..core.errors import DecompositionError
 from ..core.grid import Grid, probe_indices, voxels
 from ..motion.alignment import align
-from ..motion.registration import OnShare
+from ..motion.gaps import Gaps
+from ..motion.progress import OnShare, unheard
 from ..physics.energy import shares_exposure
 from ..physics.materials import AIR_HU
 from ..reading.coverage import lacks_data
@@ -28,7 +29,7 @@ from .spectral_data import clipping_limits, copied
 @dataclass(frozen=True)
 class PairSlice:
     hu: Floats
-    """(low, high), with air wherever there is no data."""
+    """(low, high), with air wherever there is no data, or a nearby slice in the gaps that alignment leaves."""
     lacking: Mask
 
 
@@ -56,7 +57,7 @@ def read_pair(low: Source, high: Source | None = None, *, same_object: bool = Fa
 class PreparedPair:
     """`on_alignment` gets the share of a registration that is done, if one is needed, and stops it by raising."""
 
-    def __init__(self, low: Scan, high: Scan, *, on_alignment: OnShare = lambda share: None) -> None:
+    def __init__(self, low: Scan, high: Scan, *, on_alignment: OnShare = unheard) -> None:
         self.low, self.high = low, high
         self.grid = Grid.of(low.image)
         self.layout = Layout(self.grid)
@@ -64,6 +65,7 @@ class PreparedPair:
         one_exposure = energy is not None and shares_exposure(energy)
         self.alignment = align(low.image, high.image, self.layout, one_exposure=one_exposure, report=on_alignment)
         self._volumes = [self.layout.slices(voxels(image)) for image in (low.image, self.alignment.high)]
+        self._gaps = Gaps(self._volumes[1], self.alignment.displaced, resampled=self.alignment.resampled)
         self._limits = clipping_limits(voxels(low.image), voxels(high.image))
 
     @property
@@ -78,6 +80,7 @@ class PreparedPair:
 
     def slice(self, index: int) -> PairSlice:
         hu = np.stack([volume[index] for volume in self._volumes], dtype=np.float32)
+        gaps = self._gaps.fill(hu, self._volumes, index)
         lacking = lacks_data(*hu)
         if (copy := copied(*hu)) is not None:
             lacking |= copy
@@ -87,7 +90,7 @@ class PreparedPair:
         if lacking.any():
             for image in hu:
                 np.putmask(image, lacking, AIR_HU)
-        return PairSlice(hu, lacking)
+        return PairSlice(hu, lacking if gaps is None else lacking | gaps)
 
     def probes(self) -> Floats:
         """A few slices that have data, as (energy, slice, row, column) with NaN for no data."""

@@ -15,6 +15,7 @@ from ...physics.calibration import ADULT_DIAMETER_MM, Calibration
 from ...physics.energy import parse_energy
 from ...physics.materials import AIR_HU
 from ...physics.spectra import hu_per_mg_ml
+from ...reading.regions import Region
 from ...simulation.patient import materials_of
 from ..training.patients import load_patient
 from .real_anatomy import RealAnatomy
@@ -30,6 +31,10 @@ _OWN_NOISE_BLUR = (0.6, 0.8, 0.8)
 """In voxels. It removes most of the patient's own noise, which would move with the tissue and so betray the motion."""
 _AIR_AROUND_PX = 16
 _BLOOD_POOL_HU = 55.0
+_WALL_MM = 28.0
+_NEAR_BONE_VOXELS, _SLIDING_VOXELS = (5, 13, 13), (1, 2, 2)
+_ORGAN_MG_ML = 850.0
+_ROOM_MM, _APART_MM, _FROM_THE_ENDS_MM = 5.0, 30.0, 22.0
 
 
 def still(points: Floats) -> Floats:
@@ -76,7 +81,7 @@ class Body:
         energy, materials = parse_energy(ENERGIES[side]), self.anatomy.materials
         hu = AIR_HU + sum(hu_per_mg_ml(name, energy, ADULT_DIAMETER_MM) * materials[name] for name in materials)
         if motion is not still or grid != self.grid:
-            indices = np.moveaxis(self.grid.indices(motion(grid.all_points())), -1, 0)[::-1]
+            indices = self.grid.array_indices(motion(grid.all_points()))
             hu = ndimage.map_coordinates(hu, indices, order=3, mode="nearest")
         noise = np.random.default_rng([seed, side]).standard_normal(grid.size[::-1], np.float32)
         noise = ndimage.gaussian_filter(noise, _NOISE_GRAIN_PX, axes=(1, 2))
@@ -103,3 +108,46 @@ class Body:
 
         scale = rng.choice([-1, 1]) * depth_mm / np.linalg.norm(shape(inside), axis=-1).max()
         return lambda points: points + scale * shape(points)
+
+    def sliding(self, motion: Motion) -> Motion:
+        """The same motion, but along the patient the skeleton and the body's wall stay while the organs slide past."""
+        depth_mm = ndimage.distance_transform_edt(self.tissue, sampling=self.grid.spacing[::-1])
+        near_bone = ndimage.maximum_filter(self.anatomy.regions["skeleton"], _NEAR_BONE_VOXELS)
+        organs = ndimage.gaussian_filter(((depth_mm > _WALL_MM) & ~near_bone).astype(np.float32), _SLIDING_VOXELS)
+
+        def slide(points: Floats) -> Floats:
+            moved = motion(points)
+            share = ndimage.map_coordinates(organs, self.grid.array_indices(points), order=1, mode="nearest")
+            moved[..., 2] += (1 - share) * (points - moved)[..., 2]
+            return moved
+
+        return slide
+
+    def ball(self, centre: Floats, diameter_mm: float) -> Region:
+        """The voxels whose centres lie in it."""
+        reach = np.ceil(diameter_mm / 2 / np.array(self.grid.spacing)).astype(int)
+        first = np.maximum(np.rint(self.grid.indices(centre)).astype(int) - reach, 0)
+        end = np.minimum(first + 2 * reach + 1, self.grid.size)
+        points = self.grid.part(first, tuple((end - first).tolist())).all_points()
+        box = tuple(map(slice, first[::-1].tolist(), end[::-1].tolist()))
+        return Region("ball", box, np.linalg.norm(points - centre, axis=-1) <= diameter_mm / 2)
+
+    def places_in_organs(self, count: int, seed: int) -> Floats:
+        """Random points that are well apart, each in soft tissue with room for a lesion, and away from the ends."""
+        materials, spacing = self.anatomy.materials, np.array(self.grid.spacing[::-1])
+        soft = (materials["muscle"] > _ORGAN_MG_ML) & (materials["ha"] == 0)
+        roomy = ndimage.minimum_filter(soft, 2 * np.rint(_ROOM_MM / spacing).astype(int) + 1)
+        ends = round(_FROM_THE_ENDS_MM / spacing[0])
+        roomy[:ends] = roomy[-ends:] = False
+        places: list[Floats] = []
+        for point in self.grid.points(np.random.default_rng(seed).permutation(np.argwhere(roomy))[:5000, ::-1]):
+            if len(places) < count and all(np.linalg.norm(point - other) > _APART_MM for other in places):
+                places.append(point)
+        return np.array(places)
+
+    def with_lesions(self, lesions: list[Region], iodine_mg_ml: float) -> Self:
+        """With this much more iodine in each."""
+        added = np.zeros(self.grid.size[::-1], np.float32)
+        for lesion in lesions:
+            added[lesion.box] += lesion.mask * iodine_mg_ml
+        return self.with_iodine(self.anatomy.materials["iodine"] + ndimage.gaussian_filter(added, _OWN_NOISE_BLUR))

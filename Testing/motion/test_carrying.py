@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from MaterialDecompositionLib.core.grid import Grid
+from MaterialDecompositionLib.motion.carrying import Carrier, NotPlacedError
+from MaterialDecompositionLib.reading.regions import Region
+from MaterialDecompositionLib.research.evaluation.breathing import Body
+from Testing.support.egg import BALLS, LOW_GRID, scan, shifted
+
+ELSEWHERE = np.array([40.0, -90.0, 700.0])
+
+
+@pytest.fixture(scope="module")
+def phases(real_data):
+    """An arterial abdomen with a lesion, and part of it unenhanced, after a breath, in another frame of reference."""
+    body = Body.load(real_data / "patients", "chest-arterial-lidc-0001", slice(0, 44))
+    places = body.places_in_organs(5, seed=0)
+    breath = body.breathing(15, seed=1)
+
+    def motion(points):
+        return breath(points - ELSEWHERE)
+
+    grid = Grid.from_steps((196, 152, 32), ELSEWHERE, np.diag([2.0, 2.0, 3.0]))
+    source = body.with_lesions([body.ball(places[0], 20)], 4).scan(0)
+    carrier = Carrier(source, body.with_iodine(np.zeros(1)).scan(1, motion, grid))
+    return body, places, carrier, grid, motion
+
+
+def test_regions_and_points_land_within_3_mm_after_15_mm_of_breathing(phases):
+    body, places, carrier, grid, motion = phases
+    for place in places:
+        region = body.ball(place, 12)
+        carried = carrier.carry(region)
+        points = grid.all_points()[carried.box][carried.mask]
+        assert carried.name == region.name
+        assert np.linalg.norm(motion(points).mean(axis=0) - place) < 3
+        assert len(points) * grid.voxel_ml == pytest.approx(region.mask.sum() * body.grid.voxel_ml, rel=0.3)
+        assert np.linalg.norm(motion(np.array(carrier.carry_point(place))) - place) < 3
+
+
+def test_what_the_other_scan_does_not_cover_is_not_placed(phases):
+    body, places, carrier, *_ = phases
+    with pytest.raises(NotPlacedError, match="outside the other scan"):
+        carrier.carry_point((*places[0][:2], 400))
+    column = Region("aorta", np.s_[0:44, 150:160, 200:210], np.ones((44, 10, 10), bool))
+    with pytest.raises(NotPlacedError, match="part of it lies outside"):
+        carrier.carry(column)
+
+
+def test_nothing_is_placed_in_another_patient_or_further_down_the_same_leg(real_data):
+    leg, other = (sitk.ReadImage(real_data / "patients" / f"limb-plain-sts-{n}.nii.gz") for n in ("035", "019"))
+    for source, target in ((leg, other), (leg[:, :, :31], leg[:, :, 31:])):
+        with pytest.raises(NotPlacedError, match="the same anatomy"):
+            Carrier(source, target).carry_point(Grid.of(source).corners.mean(axis=0))
+
+
+def test_a_region_on_one_thin_slice_reaches_a_scan_of_thick_ones():
+    thick = Grid((160, 144, 10), (-120, -108, -26), (1.5, 1.5, 6), LOW_GRID.direction)
+    carrier = Carrier(scan(0), scan(1, thick, shifted((6, 0, 0))))
+    for index in range(10, 14):
+        carried = carrier.carry(Region("one", np.s_[index : index + 1, 55:65, 50:60], np.ones((1, 10, 10), bool)))
+        assert carried.mask.sum() == pytest.approx(100, abs=25)
+        assert carried.box[2].start == pytest.approx(46, abs=1)
+
+
+def test_a_place_whose_surroundings_have_changed_is_not_placed():
+    carrier = Carrier(scan(0), scan(1, balls=[*BALLS[:2], BALLS[3]]))
+    assert carrier.carry_point(BALLS[1][0]) == pytest.approx(BALLS[1][0], abs=1)
+    with pytest.raises(NotPlacedError, match="look different"):
+        carrier.carry_point(BALLS[2][0])
+
+
+def test_progress_can_stop_the_registration():
+    def cancel(share):
+        if share > 0.3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Carrier(scan(0), scan(1), progress=cancel)
