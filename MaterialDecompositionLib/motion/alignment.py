@@ -11,10 +11,10 @@ from ..core.errors import DecompositionError
 from ..core.grid import Grid, voxels
 from ..reading.coverage import cut_off, marked
 from .field import Field
-from .progress import OnShare, part_of, unheard
-from .registration import Level, in_tissue, is_squeezed, register, rigid_if_as_good, shrunk
-from .resampling import resampled
-from .survey import Survey, spot_check, survey
+from .progress import OnShare, part_of
+from .registration import Level, as_rigid, in_tissue, is_squeezed, register, shrunk
+from .resampling import Spline
+from .survey import MOST_DISPLACED, Survey, spot_check, survey
 
 _SHRUNK_MM = 2.0
 _LEVELS = (Level(12, 3, 10, 36, 16), Level(6, 4, 15, 12, 5), Level(4, 4, 8, 7, 3), Level(3, 2, 6, 5.5))
@@ -24,7 +24,8 @@ _LEAST_GAIN = 0.7
 """The most of the edges' shift that a registration may leave, if it is to be kept."""
 _SLICES_SMEARED = 2
 """A field carries a jolt over into the slice on either side."""
-_SHRUNK, _REGISTERED, _RESAMPLED = 0.05, 0.5, 0.9
+_TRIED_EVERY_MM = 12.0
+_SHRUNK, _REGISTERED, _PREPARED, _RESAMPLED = 0.05, 0.5, 0.6, 0.9
 """The shares of the work that are done by then."""
 
 
@@ -58,6 +59,11 @@ class Alignment:
         """The slices in which the high volume shows another place than the low one."""
         return self.survey.displaced if self.survey else []
 
+    @property
+    def remaining_px(self) -> float:
+        """How far the edges still lie apart, on average."""
+        return self.survey.shift_px() if self.survey else 0.0
+
     def moved(self, index: int) -> Mask | None:
         """Where a slice's edges still disagree between the energies."""
         return self.survey.moved(index, strictly=self.field is not None) if self.survey else None
@@ -65,11 +71,10 @@ class Alignment:
     @property
     def record(self) -> dict[str, Any]:
         """For a result's provenance."""
-        remaining_px = self.survey.shift_px() if self.survey else 0.0
         return {
             "resampled": self.resampled,
             "corrected_mm": round(self.corrected_mm, 2),
-            "remaining_mm": round(remaining_px * min(self.high.GetSpacing()), 2),
+            "remaining_mm": round(self.remaining_px * min(self.high.GetSpacing()), 2),
             "displaced_slices": len(self.displaced),
         }
 
@@ -99,7 +104,7 @@ def align(low: sitk.Image, high: sitk.Image, stacking: Stacking, *, one_exposure
     other_grid = not grid.matches(Grid.of(high))
     if other_grid:
         _require_overlap(grid, Grid.of(high))
-    unmoved = resampled(high, grid, Field.still(grid), unheard) if other_grid else high
+    unmoved = Spline(high).on(grid) if other_grid else high
     if one_exposure:
         probed = spot_check(stack, slices(voxels(unmoved)))
         if probed.lines_up and not probed.displaced:
@@ -112,10 +117,8 @@ def align(low: sitk.Image, high: sitk.Image, stacking: Stacking, *, one_exposure
         alignment = _corrected(low, high, stacking, before, report) or alignment
         report(1.0)
     if alignment.survey and not alignment.survey.lines_up:
-        circumstance = "as images of one exposure must" if one_exposure else "even after a correction for smooth motion"
-        raise DecompositionError(
-            f"The two volumes do not line up, {circumstance}: "
-            "the patient moved between them, or they show different anatomy."
+        raise _refusal(
+            "as images of one exposure must" if one_exposure else "even after a correction for smooth motion"
         )
     return alignment
 
@@ -123,17 +126,36 @@ def align(low: sitk.Image, high: sitk.Image, stacking: Stacking, *, one_exposure
 def _corrected(
     low: sitk.Image, high: sitk.Image, stacking: Stacking, before: Survey, report: OnShare
 ) -> Alignment | None:
-    """None unless registration finds a motion that a body can make, and under which the edges agree better."""
+    """None unless registration finds a motion that a body can make, and under which the edges agree better.
+
+    A rigid motion is taken if it does as well as the field.
+    """
     fixed, moving = _shrunk_pair(low, high, part_of(report, 0, _SHRUNK))
     field = register(fixed, moving, sitk.Transform(), _LEVELS, part_of(report, _SHRUNK, _REGISTERED))
     if is_squeezed(fixed, field):
+        if len(before.disturbed) > MOST_DISPLACED * before.count:
+            raise _refusal("and no motion of a body would make them")
         return None
-    field = rigid_if_as_good(fixed, moving, field, _LEVELS[-1].voxel_mm)
-    moved = resampled(high, Grid.of(low), field, part_of(report, _REGISTERED, _RESAMPLED))
+    rigid = as_rigid(fixed, moving, field, _LEVELS[-1])
+    spline = Spline(high, part_of(report, _REGISTERED, _PREPARED))
+    if rigid and _remaining_px(low, spline, rigid) <= _remaining_px(low, spline, field):
+        field = rigid
+    moved = spline.on(Grid.of(low), field, part_of(report, _PREPARED, _RESAMPLED))
     stacks = (stacking.slices(voxels(image)) for image in (low, moved))
     after = survey(*stacks, in_full=True, report=part_of(report, _RESAMPLED, 1))
     corrected_mm = np.linalg.norm(field.displacements_mm[in_tissue(fixed, field)], axis=-1).max(initial=0)
     return Alignment(moved, True, after, field, float(corrected_mm)) if _is_better(after, before) else None
+
+
+def _remaining_px(low: sitk.Image, high: Spline, field: Field) -> float:
+    """The edges' mean shift under this motion, on slices spread over the whole volume."""
+    grid = Grid.of(low)
+    step = max(int(_TRIED_EVERY_MM / grid.spacing[2]), 1)
+    first = np.array([0, 0, (grid.size[2] - 1) % step // 2])
+    some = voxels(low)[first[2] :: step]
+    tried = Grid.from_steps(some.shape[::-1], grid.points(first), grid.steps * (1, 1, step))
+    found = survey(some, voxels(high.on(tried, field)), in_full=True)
+    return found.shift_px(found.verdicts)
 
 
 def _shrunk_pair(low: sitk.Image, high: sitk.Image, report: OnShare) -> tuple[sitk.Image, sitk.Image]:
@@ -156,6 +178,12 @@ def _is_better(after: Survey, before: Survey) -> bool:
     disturbed = before.disturbed
     return len(after.disturbed) < len(disturbed) / 2 or (
         after.shift_px(disturbed) < _LEAST_GAIN * before.shift_px(disturbed)
+    )
+
+
+def _refusal(circumstance: str) -> DecompositionError:
+    return DecompositionError(
+        f"The two volumes do not line up, {circumstance}: the patient moved between them, or they show different anatomy."
     )
 
 

@@ -13,7 +13,8 @@ TILE = 12
 """In blocks."""
 
 _BLOCKS_ACROSS = 256
-_MOVED_PX, _SLIPPED_PX = 1.0, 0.6
+_STRONG_EDGE_HU, _LACKING_GAIN = 30.0, 0.35
+_MOVED_PX, _SLIPPED_PX, _LOOSE_PX = 1.0, 0.6, 0.2
 
 
 def finest_block_px(shape: tuple[int, ...]) -> int:
@@ -31,6 +32,8 @@ class Tiles:
     block_px: int
     edges: Mask
     """The tiles in which both images have an edge clear of their noise."""
+    only_in_high: Mask
+    """The tiles with a strong edge that the low image lacks, which no material can give."""
     gain: Floats
     correlation: Floats
     residual: Floats
@@ -52,7 +55,7 @@ class Tiles:
     def moved(self) -> Mask:
         """Shifted, or too far apart to be alike. Iodine beside another edge can mimic either, but only in part."""
         shifted = self._beyond(self.shift_px, _MOVED_PX)
-        return self.edges & (shifted | ((self.correlation < 0.3) & (self.gain > 0.5)))
+        return (self.edges & (shifted | ((self.correlation < 0.3) & (self.gain > 0.5)))) | self.only_in_high
 
     @cached_property
     def slipped(self) -> Mask:
@@ -68,6 +71,15 @@ class Tiles:
         normal, target = self.normal[self.edges].sum(axis=0), self.target[self.edges].sum(axis=0)
         shift = np.linalg.solve(normal + (1e-3 * np.trace(normal) + 1e-9) * np.eye(3), target)
         return float(np.sqrt(abs(shift @ target) / (self.weight.sum() + 1e-9)))
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether the edges lie further apart, on average, than contrast can put them."""
+        return bool((self.weight * self.shift_px).sum() > _LOOSE_PX * self._coarseness * self.weight.sum())
+
+    @property
+    def _coarseness(self) -> float:
+        return max(1, self.block_px / 2)
 
     def pixels(self, chosen: Mask, shape: tuple[int, ...]) -> Mask:
         """Those of the chosen tiles, in a slice of this shape."""
@@ -86,7 +98,7 @@ class Tiles:
 
     def _beyond(self, shift_px: Floats, limit_px: float) -> Mask:
         """Where the shift is over the limit, and accounts for most of the difference between the images."""
-        is_large = shift_px > limit_px * max(1, self.block_px / 2)
+        is_large = shift_px > limit_px * self._coarseness
         return is_large & (shift_px**2 * self.weight > 0.5 * self.residual)
 
 
@@ -114,6 +126,7 @@ def measure(low: Floats, high: Floats, low_slope: Floats, block_px: int, *, step
     return Tiles(
         block_px,
         edges=(low_power > (12 + 0.6 * noise[0]) ** 2) & (high_power > (12 + 0.6 * noise[1]) ** 2),
+        only_in_high=(high_power > (_STRONG_EDGE_HU + noise[1]) ** 2) & (low_power < _LACKING_GAIN**2 * high_power),
         gain=gain,
         residual=beyond_gain[..., 4, 4],
         correlation=gram[..., 3, 4] / np.sqrt(low_power * high_power),

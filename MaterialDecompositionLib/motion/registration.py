@@ -33,9 +33,9 @@ _MATCHED_QUANTILES = (*np.linspace(0, 0.9, 19), 0.93, 0.96, 0.98, 0.99, 0.997, 1
 _MATCHED_FROM_HU = -900.0
 _SOLID_HU = -200.0
 _SQUEEZED, _MOST_SQUEEZED_SHARE = 1.35, 0.1
-_FEWEST_LANDMARKS = 10
-_RIGID_ALLOWANCE = 1.15
-"""A field always fits a little better, since it follows the noise too."""
+_CLEAR_EDGE = 0.7
+_FEWEST_LANDMARKS, _MOST_LANDMARKS = 10, 20_000
+_NEARLY_RIGID_MM = 0.8
 
 
 @dataclass(frozen=True)
@@ -154,18 +154,33 @@ def is_squeezed(fixed: sitk.Image, field: Field) -> bool:
     return bool(np.count_nonzero((ratios > _SQUEEZED) | (ratios < 1 / _SQUEEZED)) > _MOST_SQUEEZED_SHARE * len(ratios))
 
 
-def rigid_if_as_good(fixed: sitk.Image, moving: sitk.Image, field: Field, voxel_mm: float) -> Field:
-    """The rigid motion nearest to the field, unless edges fit the field better. It has none of the field's noise."""
-    points = field.grid.all_points()[in_tissue(fixed, field)]
-    if len(points) < _FEWEST_LANDMARKS:
-        return field
-    landmarks = (one.ravel().tolist() for one in (points, points + field.at(points)))
-    rigid = Field.sampled(sitk.LandmarkBasedTransformInitializer(sitk.VersorRigid3DTransform(), *landmarks), field.grid)
-    coarse, other = at_level(fixed, moving, voxel_mm)
-    found = [edges_of_both(coarse, other, one) for one in (rigid, field)]
-    compared = found[0][2] & found[1][2] & (voxels(coarse) > BODY_HU)
-    misfits = [np.sum((first - second)[compared] ** 2) for first, second, _ in found]
-    return rigid if misfits[0] <= _RIGID_ALLOWANCE * misfits[1] else field
+def as_rigid(fixed: sitk.Image, moving: sitk.Image, field: Field, level: Level) -> Field | None:
+    """The rigid motion that moves the edges nearly as the field does, if there is one. It has none of its noise."""
+    coarse, other = at_level(fixed, moving, level.voxel_mm)
+    grid, (first, second, _) = Grid.of(coarse), edges_of_both(coarse, other, field)
+    at_edges = np.argwhere(first * second > _CLEAR_EDGE**2)[:, ::-1]
+    if len(at_edges) < _FEWEST_LANDMARKS:
+        return None
+    at_edges = at_edges[:: len(at_edges) // _MOST_LANDMARKS + 1]
+    points, slopes = grid.points(at_edges), [ndimage.sobel(first, axis)[*at_edges.T[::-1]] for axis in (2, 1, 0)]
+    normals = np.transpose(slopes) @ np.linalg.inv(grid.steps)
+
+    def nearest_rigid(motion: Field) -> Field:
+        landmarks = (one.ravel().tolist() for one in (points, points + motion.at(points)))
+        return Field.sampled(
+            sitk.LandmarkBasedTransformInitializer(sitk.VersorRigid3DTransform(), *landmarks), field.grid
+        )
+
+    rigid = nearest_rigid(field)
+    # Along an edge nothing holds the field, so only what moves the edge counts.
+    apart_mm = np.sum((rigid.at(points) - field.at(points)) * normals, axis=1) / (
+        np.linalg.norm(normals, axis=1) + 1e-9
+    )
+    if np.median(np.abs(apart_mm)) > _NEARLY_RIGID_MM:
+        return None
+    for _ in range(level.rounds):
+        rigid = nearest_rigid(_after(_demons(*edges_of_both(coarse, other, rigid)[:2], grid, level), rigid))
+    return rigid
 
 
 def _demons(fixed: Floats, moving: Floats, grid: Grid, level: Level) -> Field:

@@ -7,13 +7,13 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..core.arrays import Array, Floats
+from ..core.arrays import Floats
 from ..core.filters import dilate
 from ..core.grid import Grid, voxels
 from ..physics.materials import AIR_HU
 from ..reading.coverage import NO_DATA_HU, unmeasured
 from .field import Field
-from .progress import OnShare, each, part_of
+from .progress import OnShare, each, part_of, unheard
 
 _TAPS = 4
 _BORDER = 2
@@ -25,32 +25,31 @@ _BEYOND_THE_ENDS = 0.2
 _OPEN_AIR_HU, _AIR_MARGIN_PX = -920, 7
 _CHUNK = 2**15
 """Voxels whose working arrays fit into the processor's cache."""
-_PREPARING_SHARE = 0.25
 
 
-def resampled(image: sitk.Image, grid: Grid, field: Field, report: OnShare) -> sitk.Image:
-    """The image as seen from `grid` through `field`, as float32 with `NO_DATA_HU` wherever it has none."""
-    spline, result = _Spline(voxels(image)), grid.new_image(sitk.sitkFloat32)
-    own, slices = Grid.of(image), voxels(result, writable=True)
+class Spline:
+    """A volume that can be read between its voxels, as float32 with `NO_DATA_HU` wherever it has none."""
 
-    def fill(index: int) -> None:
-        slices[index] = spline.at(field.places(grid.slice(index), own))
+    def __init__(self, image: sitk.Image, report: OnShare = unheard) -> None:
+        self._grid, self._volume = Grid.of(image), voxels(image)
+        shape = self._volume.shape
+        self._coefficients = np.empty([length + 2 * _BORDER for length in shape], np.float32)
+        self._lacking, self._near_body = np.empty((2, *shape), bool)
+        each(self._prepare_slice, shape[0], part_of(report, 0, 0.5))
+        each(self._prepare_across, shape[1] + 2 * _BORDER, part_of(report, 0.5, 1))
 
-    each(spline.prepare_slice, own.size[2], part_of(report, 0, _PREPARING_SHARE / 2))
-    each(spline.prepare_across, own.size[1] + 2 * _BORDER, part_of(report, _PREPARING_SHARE / 2, _PREPARING_SHARE))
-    each(fill, len(slices), part_of(report, _PREPARING_SHARE, 1))
-    return result
+    def on(self, grid: Grid, field: Field | None = None, report: OnShare = unheard) -> sitk.Image:
+        """The volume as seen from `grid`, through `field` if there is one."""
+        result, motion = grid.new_image(sitk.sitkFloat32), field or Field.still(grid)
+        slices = voxels(result, writable=True)
 
+        def fill(index: int) -> None:
+            slices[index] = self._at(motion.places(grid.slice(index), self._grid))
 
-class _Spline:
-    """Ready once every slice has been through `prepare_slice`, and then every row through `prepare_across`."""
+        each(fill, len(slices), report)
+        return result
 
-    def __init__(self, volume: Array) -> None:
-        self._volume = volume
-        self._coefficients = np.empty([length + 2 * _BORDER for length in volume.shape], np.float32)
-        self._lacking, self._near_body = np.empty((2, *volume.shape), bool)
-
-    def prepare_slice(self, index: int) -> None:
+    def _prepare_slice(self, index: int) -> None:
         hu, lacking = self._volume[index].astype(np.float32), unmeasured(self._volume[index])
         self._lacking[index] = dilate(lacking, _RINGING_PX) if lacking.any() else lacking
         self._near_body[index] = dilate(hu > _OPEN_AIR_HU, _AIR_MARGIN_PX)
@@ -58,11 +57,11 @@ class _Spline:
         coefficients = ndimage.spline_filter(hu, output=np.float32)
         self._coefficients[index + _BORDER] = np.pad(coefficients, _BORDER, "reflect")
 
-    def prepare_across(self, row: int) -> None:
+    def _prepare_across(self, row: int) -> None:
         coefficients = ndimage.spline_filter1d(self._coefficients[_BORDER:-_BORDER, row], axis=0, output=np.float32)
         self._coefficients[:, row] = np.pad(coefficients, ((_BORDER, _BORDER), (0, 0)), "reflect")
 
-    def at(self, places: Floats) -> Floats:
+    def _at(self, places: Floats) -> Floats:
         """Open air takes its nearest voxel, which halves the work."""
         wanted, shape = places.reshape(3, -1), self._volume.shape
         inside = np.clip(wanted, 0, np.array(shape, np.float32)[:, None] - 1)

@@ -17,7 +17,7 @@ _SUSPECT_PX = 0.1
 """A common shift in the quick look, beyond which a slice is measured in full."""
 _DISTURBED_PX, _DISTURBED_SHARE = 0.12, 0.05
 _DISPLACED_PX, _DISPLACED_SHARE = 0.25, 0.25
-_MOST_DISPLACED, _MOST_MOVED = 1 / 3, 0.1
+MOST_DISPLACED, _MOST_MOVED = 1 / 3, 0.1
 """The share of the slices, and that of the edges in the other slices."""
 _FEWEST_EDGES = 6
 _TISSUE_HU, _AIR_HU = -200, -800
@@ -44,7 +44,10 @@ class Verdict:
     @property
     def is_disturbed(self) -> bool:
         """Whether there is motion worth correcting."""
-        return self.is_displaced or self.moved_share > _DISTURBED_SHARE or self._is_shifted(_DISTURBED_PX)
+        if self.is_displaced or self.moved_share > _DISTURBED_SHARE or self._is_shifted(_DISTURBED_PX):
+            return True
+        # A body that swells has no common shift.
+        return bool(self.tiles.edges.sum() >= _FEWEST_EDGES and self.tiles.is_loose)
 
     @property
     def moved_share(self) -> float:
@@ -97,7 +100,7 @@ class Survey:
         """Whether so little disagrees that the rest can be trusted."""
         others = [verdict.moved_share for verdict in self.verdicts.values() if not verdict.is_displaced]
         displaced = len(self.displaced)
-        return displaced <= _MOST_DISPLACED * self.count and sum(others) <= _MOST_MOVED * (self.count - displaced)
+        return displaced <= MOST_DISPLACED * self.count and sum(others) <= _MOST_MOVED * (self.count - displaced)
 
     def shift_px(self, indices: Iterable[int] | None = None) -> float:
         """The mean shift of the edges in these slices, or in all that were measured and not displaced."""
@@ -115,7 +118,7 @@ def survey(low: Array, high: Array, *, in_full: bool = False, report: OnShare = 
     def judge(index: int) -> Verdict | bool:
         if not in_full and index not in probes and (quick := _quick_look(low, high, index)) is not None:
             tiles = quick.tiles
-            if not (quick.is_displaced or tiles.moved.any() or tiles.common_shift_px > _SUSPECT_PX):
+            if not (quick.is_disturbed or tiles.moved.any() or tiles.common_shift_px > _SUSPECT_PX):
                 return bool(tiles.edges.any())
         return _verdict(low, high, index, 1, finest_block_px(low.shape[1:])) or False
 

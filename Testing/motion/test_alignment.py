@@ -46,9 +46,7 @@ def test_another_grid_is_resampled_and_what_it_lacks_is_no_data(still):
     assert_like(maps, still)
 
 
-@pytest.mark.parametrize(
-    ("shift_mm", "degrees"), [((0.7, 0, 0), 0), ((0, 0, 6), 0), ((-12, 8, -7), -4)]
-)
+@pytest.mark.parametrize(("shift_mm", "degrees"), [((0.7, 0, 0), 0), ((0, 0, 6), 0), ((-12, 8, -7), -4)])
 def test_rigid_motion_is_corrected(still, shift_mm, degrees):
     maps = tv(scan(1, move=shifted(shift_mm, degrees)))
     assert maps.provenance["alignment"]["corrected_mm"] >= 0.8 * np.linalg.norm(shift_mm)
@@ -140,6 +138,8 @@ def test_other_anatomy_is_refused_although_it_can_be_bent_to_fit(wobble_mm):
 def test_a_pair_whose_pixels_settle_its_energies_is_aligned_once(monkeypatch):
     calls = []
     monkeypatch.setattr(prepared, "align", lambda *given, **named: calls.append(1) or align(*given, **named))
-    monkeypatch.setattr(calibrating, "allowed_energies", lambda *_: [(Monoenergetic(50), Monoenergetic(100)), (Tube(80), Tube(140))])
+    monkeypatch.setattr(
+        calibrating, "allowed_energies", lambda *_: [(Monoenergetic(50), Monoenergetic(100)), (Tube(80), Tube(140))]
+    )
     assert decompose(scan(0), scan(1), method="ls-md").calibration.energies == CALIBRATION.energies
     assert len(calls) == 1

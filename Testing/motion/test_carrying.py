@@ -14,14 +14,14 @@ ELSEWHERE = np.array([40.0, -90.0, 700.0])
 @pytest.fixture(scope="module")
 def phases(real_data):
     """An arterial abdomen with a lesion, and part of it unenhanced, after a breath, in another frame of reference."""
-    body = Body.load(real_data / "patients", "chest-arterial-lidc-0001", slice(0, 44))
-    places = body.places_in_organs(5, seed=0)
+    body = Body.load(real_data / "patients", "chest-arterial-lidc-0001", slice(0, 52))
+    places = [place for place in body.places_in_organs(6, seed=0) if place[2] < 85]
     breath = body.breathing(15, seed=1)
 
     def motion(points):
         return breath(points - ELSEWHERE)
 
-    grid = Grid.from_steps((196, 152, 32), ELSEWHERE, np.diag([2.0, 2.0, 3.0]))
+    grid = Grid.from_steps((196, 152, 36), ELSEWHERE, np.diag([2.0, 2.0, 3.0]))
     source = body.with_lesions([body.ball(places[0], 20)], 4).scan(0)
     carrier = Carrier(source, body.with_iodine(np.zeros(1)).scan(1, motion, grid))
     return body, places, carrier, grid, motion
@@ -40,10 +40,10 @@ def test_regions_and_points_land_within_3_mm_after_15_mm_of_breathing(phases):
 
 
 def test_what_the_other_scan_does_not_cover_is_not_placed(phases):
-    body, places, carrier, *_ = phases
+    _, places, carrier, *_ = phases
     with pytest.raises(NotPlacedError, match="outside the other scan"):
         carrier.carry_point((*places[0][:2], 400))
-    column = Region("aorta", np.s_[0:44, 150:160, 200:210], np.ones((44, 10, 10), bool))
+    column = Region("aorta", np.s_[0:52, 150:160, 200:210], np.ones((52, 10, 10), bool))
     with pytest.raises(NotPlacedError, match="part of it lies outside"):
         carrier.carry(column)
 

@@ -7,8 +7,7 @@ from scipy.spatial.transform import Rotation
 from MaterialDecompositionLib.core.grid import Grid, voxels
 from MaterialDecompositionLib.methods.noise import noise_covariance
 from MaterialDecompositionLib.motion.field import Field
-from MaterialDecompositionLib.motion.progress import unheard
-from MaterialDecompositionLib.motion.resampling import resampled
+from MaterialDecompositionLib.motion.resampling import Spline
 from MaterialDecompositionLib.reading.coverage import NO_DATA_HU
 
 GRID = Grid.from_steps((96, 80, 12), np.zeros(3), np.diag([0.8, 0.8, 2.0]))
@@ -21,13 +20,13 @@ def noise(seed):
 
 def shifted(volume, shift_voxels):
     field = Field.sampled(sitk.TranslationTransform(3, (GRID.steps @ shift_voxels).tolist()), GRID)
-    return voxels(resampled(GRID.place(sitk.GetImageFromArray(volume)), GRID, field, unheard))
+    return voxels(Spline(GRID.place(sitk.GetImageFromArray(volume))).on(GRID, field))
 
 
 def test_a_turned_and_flipped_grid_gets_scipys_cubic_spline():
     steps = Rotation.from_euler("xz", (10, 30), degrees=True).as_matrix() * (1.1, -1.1, 1)
     grid, volume = Grid.from_steps((30, 25, 6), np.array([15.0, 40, 9]), steps), noise(0)
-    result = voxels(resampled(GRID.place(sitk.GetImageFromArray(volume)), grid, Field.still(grid), unheard))
+    result = voxels(Spline(GRID.place(sitk.GetImageFromArray(volume))).on(grid))
     expected = ndimage.map_coordinates(volume, GRID.array_indices(grid.all_points()), mode="mirror")
     assert result == pytest.approx(expected, abs=0.01)
 
@@ -41,10 +40,9 @@ def test_padding_is_not_smeared_into_the_data():
     assert result[result > NO_DATA_HU] == pytest.approx(40, abs=15)
 
 
-def test_the_measured_noise_still_tells_that_of_a_region_after_half_a_voxel():
-    def measured_over_true(high):
-        difference = noise(1)[2:-2, :72, :88] - high[2:-2, :72, :88]
-        measured = np.mean([noise_covariance(np.stack([one, one * 0]))[0, 0] for one in difference])
-        return np.sqrt(measured) / difference.reshape(2, 4, 9, 8, 11, 8).mean(axis=(1, 3, 5)).std()
+def test_half_a_voxel_changes_the_measured_noise_of_the_difference_by_under_a_tenth():
+    def measured_sd(high):
+        differences = (noise(1) - high)[2:-2, :-2, :-2]
+        return np.mean([np.sqrt(noise_covariance(np.stack([one, 0 * one]))[0, 0]) for one in differences])
 
-    assert measured_over_true(shifted(noise(2), (0.5, 0.5, 0.5))) == pytest.approx(measured_over_true(noise(2)), rel=0.1)
+    assert measured_sd(shifted(noise(2), (0.5, 0.5, 0.5))) == pytest.approx(measured_sd(noise(2)), rel=0.1)

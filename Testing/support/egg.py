@@ -1,7 +1,6 @@
 """A small body that can be scanned on any grid after any motion."""
 
 import numpy as np
-import pytest
 import SimpleITK as sitk
 from scipy import special
 
