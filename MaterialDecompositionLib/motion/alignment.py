@@ -47,7 +47,7 @@ class Alignment:
     """None for images of one exposure that line up."""
     field: Field | None = None
     corrected_mm: float = 0.0
-    """The largest displacement that registration removed in the body."""
+    """The displacement that registration removed: all but a hundredth of the tissue moved less."""
 
     @property
     def transform(self) -> sitk.Transform | None:
@@ -143,7 +143,8 @@ def _corrected(
     moved = spline.on(Grid.of(low), field, part_of(report, _PREPARED, _RESAMPLED))
     stacks = (stacking.slices(voxels(image)) for image in (low, moved))
     after = survey(*stacks, in_full=True, report=part_of(report, _RESAMPLED, 1))
-    corrected_mm = np.linalg.norm(field.displacements_mm[in_tissue(fixed, field)], axis=-1).max(initial=0)
+    distances_mm = np.linalg.norm(field.displacements_mm[in_tissue(fixed, field)], axis=-1)
+    corrected_mm = np.percentile(distances_mm, 99) if distances_mm.size else 0
     return Alignment(moved, True, after, field, float(corrected_mm)) if _is_better(after, before) else None
 
 
@@ -183,7 +184,8 @@ def _is_better(after: Survey, before: Survey) -> bool:
 
 def _refusal(circumstance: str) -> DecompositionError:
     return DecompositionError(
-        f"The two volumes do not line up, {circumstance}: the patient moved between them, or they show different anatomy."
+        f"The two volumes do not line up, {circumstance}: "
+        "the patient moved between them, or they show different anatomy."
     )
 
 

@@ -55,12 +55,12 @@ class Tiles:
     def moved(self) -> Mask:
         """Shifted, or too far apart to be alike. Iodine beside another edge can mimic either, but only in part."""
         shifted = self._beyond(self.shift_px, _MOVED_PX)
-        return (self.edges & (shifted | ((self.correlation < 0.3) & (self.gain > 0.5)))) | self.only_in_high
+        return self.edges & (shifted | ((self.correlation < 0.3) & (self.gain > 0.5)))
 
     @cached_property
     def slipped(self) -> Mask:
         """A stricter test that also sees motion across slices. An enhancing organ's end can mimic it."""
-        return self.edges & self._beyond(self._shift_px(axes=3), _SLIPPED_PX)
+        return self.only_in_high | (self.edges & self._beyond(self._shift_px(axes=3), _SLIPPED_PX))
 
     @cached_property
     def common_shift_px(self) -> float:

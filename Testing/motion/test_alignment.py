@@ -120,7 +120,8 @@ def test_the_slices_beside_a_gap_see_the_body_go_on():
 def test_a_single_slice_is_corrected_within_itself():
     grid = LOW_GRID.slice(12)
     maps = tv(scan(1, grid, shifted((2, -1, 0))), scan(0, grid))
-    assert maps.transform.TransformPoint((0, 0, 0)) == pytest.approx((-2, 1, 0), abs=0.2)
+    difference = voxels(maps.iodine) - voxels(tv(scan(1, grid), scan(0, grid)).iodine)
+    assert np.percentile(np.abs(difference), 99) < 2.5
     assert voxels(maps.valid)[0, 20:-20, 20:-20].all()
 
 

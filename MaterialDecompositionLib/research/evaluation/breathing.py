@@ -43,6 +43,8 @@ def still(points: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Body:
+    """A patient at rest, who can be scanned at either energy, on any grid and after any motion."""
+
     anatomy: RealAnatomy
 
     @classmethod
@@ -75,17 +77,19 @@ class Body:
         materials = self.anatomy.materials | {"iodine": iodine.astype(np.float32)}
         return replace(self, anatomy=replace(self.anatomy, materials=materials))
 
-    def scan(self, side: int, motion: Motion = still, grid: Grid | None = None, *, seed: int = 0) -> sitk.Image:
-        """The low (0) or the high (1) image, on the body's own grid unless another is given."""
+    def scan(self, side: int, motion: Motion = still, grid: Grid | None = None, *, seed: int | None = 0) -> sitk.Image:
+        """The low (0) or the high (1) image, on the body's own grid unless another is given. No `seed`, no noise."""
         grid = grid or self.grid
         energy, materials = parse_energy(ENERGIES[side]), self.anatomy.materials
         hu = AIR_HU + sum(hu_per_mg_ml(name, energy, ADULT_DIAMETER_MM) * materials[name] for name in materials)
         if motion is not still or grid != self.grid:
             indices = self.grid.array_indices(motion(grid.all_points()))
             hu = ndimage.map_coordinates(hu, indices, order=3, mode="nearest")
-        noise = np.random.default_rng([seed, side]).standard_normal(grid.size[::-1], np.float32)
-        noise = ndimage.gaussian_filter(noise, _NOISE_GRAIN_PX, axes=(1, 2))
-        image = grid.place(sitk.GetImageFromArray(np.float32(hu + noise * NOISE_HU[side] / noise.std())))
+        if seed is not None:
+            white = np.random.default_rng([seed, side]).standard_normal(grid.size[::-1], np.float32)
+            noise = ndimage.gaussian_filter(white, _NOISE_GRAIN_PX, axes=(1, 2))
+            hu = hu + noise * NOISE_HU[side] / noise.std()
+        image = grid.place(sitk.GetImageFromArray(np.asarray(hu, np.float32)))
         image.SetMetaData("0008|103e", ENERGIES[side])
         return image
 

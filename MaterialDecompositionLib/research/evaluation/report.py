@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...methods.table import DEFAULT_METHOD, METHODS, NETWORKS
 from ...reporting.page import Page
-from . import anatomy_sections, phantom_sections
+from . import anatomy_sections, motion_section, phantom_sections
 from .scans import Scans
 from .targets import targets
 
@@ -30,6 +30,7 @@ def full_report(slices: int, ablation_steps: int, data: Path | None, announce: C
         "non-contrast": anatomy_sections.non_contrast,
         "mass conservation": anatomy_sections.mass_conservation,
         "ablations, which train five networks": partial(anatomy_sections.ablations, steps=ablation_steps),
+        "motion": lambda page, _: motion_section.motion(page, data),
         "targets": _targets,
     }
     for number, (name, add) in enumerate(sections.items(), 1):
