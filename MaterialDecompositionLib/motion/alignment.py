@@ -12,8 +12,9 @@ from ..core.grid import Grid, voxels
 from ..reading.coverage import cut_off, marked
 from .field import Field
 from .progress import OnShare, part_of
-from .registration import Level, as_rigid, in_tissue, is_squeezed, register, shrunk
+from .registration import Level, in_tissue, is_squeezed, register, shrunk
 from .resampling import Spline
+from .rigid import rigid_near
 from .survey import MOST_DISPLACED, Survey, spot_check, survey
 
 _SHRUNK_MM = 2.0
@@ -136,7 +137,7 @@ def _corrected(
         if len(before.disturbed) > MOST_DISPLACED * before.count:
             raise _refusal("and no motion of a body would make them")
         return None
-    rigid = as_rigid(fixed, moving, field, _LEVELS[-1])
+    rigid = rigid_near(fixed, moving, field, _LEVELS[-1].voxel_mm)
     spline = Spline(high, part_of(report, _REGISTERED, _PREPARED))
     if rigid and _remaining_px(low, spline, rigid) <= _remaining_px(low, spline, field):
         field = rigid

@@ -13,9 +13,9 @@ from ..physics.materials import AIR_HU
 from ..reading.coverage import marked
 from ..reading.regions import Region
 from .confidence import Confidence
-from .placing import placed
 from .progress import OnShare, part_of, unheard
 from .registration import Level, register, shrunk
+from .rigid import placed
 
 _SHRUNK_MM = 3.0
 _LEVELS = (Level(7, 4, 20, 16, 6), Level(4.5, 2, 12, 10))

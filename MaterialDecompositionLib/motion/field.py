@@ -57,6 +57,12 @@ class Field:
         parts = np.moveaxis(self.displacements_mm, -1, 0)
         return np.stack([ndimage.map_coordinates(part, indices, order=1, mode="nearest") for part in parts], axis=-1)
 
+    def after(self, step: "Field") -> "Field":
+        """The motion of `step` followed by this one, on this one's grid."""
+        points = self.grid.all_points()
+        first = step.at(points)
+        return Field(first + self.at(points + first), self.grid)
+
     def places(self, plane: Grid, other: Grid) -> Floats:
         """Where each pixel of a grid of one slice lies in the other scan's grid, as `Grid.array_indices` has it."""
         step = max(int(min(self.grid.spacing[:2]) / max(plane.spacing[:2]) / 2), 1)

@@ -33,9 +33,6 @@ _MATCHED_QUANTILES = (*np.linspace(0, 0.9, 19), 0.93, 0.96, 0.98, 0.99, 0.997, 1
 _MATCHED_FROM_HU = -900.0
 _SOLID_HU = -200.0
 _SQUEEZED, _MOST_SQUEEZED_SHARE = 1.35, 0.1
-_CLEAR_EDGE = 0.7
-_FEWEST_LANDMARKS, _MOST_LANDMARKS = 10, 20_000
-_NEARLY_RIGID_MM = 0.8
 
 
 @dataclass(frozen=True)
@@ -135,7 +132,7 @@ def register(
             report(float(done / total))
             field = _relaxed(field, level.relaxing_mm)
             step = _demons(*edges_of_both(coarse, other, field)[:2], grid, level)
-            field = _after(step, field)
+            field = field.after(step)
             done += cost
     return field
 
@@ -152,35 +149,6 @@ def is_squeezed(fixed: sitk.Image, field: Field) -> bool:
     """
     ratios = field.volume_ratios()[in_tissue(fixed, field)]
     return bool(np.count_nonzero((ratios > _SQUEEZED) | (ratios < 1 / _SQUEEZED)) > _MOST_SQUEEZED_SHARE * len(ratios))
-
-
-def as_rigid(fixed: sitk.Image, moving: sitk.Image, field: Field, level: Level) -> Field | None:
-    """The rigid motion that moves the edges nearly as the field does, if there is one. It has none of its noise."""
-    coarse, other = at_level(fixed, moving, level.voxel_mm)
-    grid, (first, second, _) = Grid.of(coarse), edges_of_both(coarse, other, field)
-    at_edges = np.argwhere(first * second > _CLEAR_EDGE**2)[:, ::-1]
-    if len(at_edges) < _FEWEST_LANDMARKS:
-        return None
-    at_edges = at_edges[:: len(at_edges) // _MOST_LANDMARKS + 1]
-    points, slopes = grid.points(at_edges), [ndimage.sobel(first, axis)[*at_edges.T[::-1]] for axis in (2, 1, 0)]
-    normals = np.transpose(slopes) @ np.linalg.inv(grid.steps)
-
-    def nearest_rigid(motion: Field) -> Field:
-        landmarks = (one.ravel().tolist() for one in (points, points + motion.at(points)))
-        return Field.sampled(
-            sitk.LandmarkBasedTransformInitializer(sitk.VersorRigid3DTransform(), *landmarks), field.grid
-        )
-
-    rigid = nearest_rigid(field)
-    # Along an edge nothing holds the field, so only what moves the edge counts.
-    apart_mm = np.sum((rigid.at(points) - field.at(points)) * normals, axis=1) / (
-        np.linalg.norm(normals, axis=1) + 1e-9
-    )
-    if np.median(np.abs(apart_mm)) > _NEARLY_RIGID_MM:
-        return None
-    for _ in range(level.rounds):
-        rigid = nearest_rigid(_after(_demons(*edges_of_both(coarse, other, rigid)[:2], grid, level), rigid))
-    return rigid
 
 
 def _demons(fixed: Floats, moving: Floats, grid: Grid, level: Level) -> Field:
@@ -211,13 +179,6 @@ def _relaxed(field: Field, sd_mm: float) -> Field:
     padded = np.pad(field.displacements_mm, [*zip(reach, reach, strict=True), (0, 0)], "reflect", reflect_type="odd")
     smooth = ndimage.gaussian_filter(padded, [*sds, 0], truncate=_TRUNCATE)
     return Field(smooth[*map(slice, reach, reach + field.grid.size[::-1])], field.grid)
-
-
-def _after(step: Field, field: Field) -> Field:
-    """The motion of `step` followed by that of `field`."""
-    points = field.grid.all_points()
-    first = step.at(points)
-    return Field(first + field.at(points + first), field.grid)
 
 
 def _smooth(volume: Floats, sd: float) -> Floats:
