@@ -42,7 +42,7 @@ def rigid_near(fixed: sitk.Image, moving: sitk.Image, field: Field, voxel_mm: fl
     grid = Grid.of(coarse)
     for _round in range(_ROUNDS):
         first, second, _ = edges_of_both(coarse, other, rigid)
-        images = [
+        smooth, moved = [
             grid.place(sitk.GetImageFromArray(ndimage.gaussian_filter(one, _SMOOTHING_VOXELS)))
             for one in (first, second)
         ]
