@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PICTURES = {
     "EXTENSION_ICONURL": "Resources/Icons/MaterialDecomposition.png",
-    "EXTENSION_SCREENSHOTURLS": "docs/images/measure.png",
+    "EXTENSION_SCREENSHOTURLS": "docs/images/abdomen.png",
 }
 _ADDRESS = re.compile(r"https://(?P<host>[\w.-]+(:\d+)?)/(?P<path>([\w.~-]+/)*(?P<name>[\w.-]+))", re.ASCII)
 

@@ -78,7 +78,7 @@ def method_rows(user):
 
 
 def hundred_organs(volume):
-    """In one layer, as other modules make them. Half are thin slabs across the body, whose boxes overlap as ribs' do."""
+    """In one layer, as other modules make them. Half are thin and oblique, so that their boxes overlap like ribs."""
     labels = np.zeros(slicer.util.arrayFromVolume(volume).shape, np.uint8)
     for number, (k, j, i) in enumerate(np.ndindex(5, 2, 5), 1):
         labels[60 * k : 60 * k + 55, 150 + 110 * j : 250 + 110 * j, 100 + 62 * i : 155 + 62 * i] = number
