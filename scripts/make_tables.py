@@ -64,7 +64,7 @@ TISSUES = {
 
 
 def attenuation() -> dict[str, NDArray[np.float64]]:
-    """Mass attenuation in cm²/g, coherent scatter included."""
+    """Return each material's mass attenuation in cm²/g, coherent scatter included, at each of `KEV`."""
     ev = KEV * 1000
     columns = {name: xraydb.material_mu(formula, ev, density=1.0) for name, formula in COMPOUNDS.items()}
     for name, elements in TISSUES.items():
@@ -73,7 +73,7 @@ def attenuation() -> dict[str, NDArray[np.float64]]:
 
 
 def electrons() -> dict[str, list[float]]:
-    """Two rows: mol of electrons a gram, and the same with each weighted by its atom's Z to the power of 2.94."""
+    """Return each material's mol of electrons a gram, plain and weighted by their atoms' Z to the power of 2.94."""
     by_mass = dict(TISSUES)
     for name, formula in COMPOUNDS.items():
         atoms = xraydb.chemparse(formula)
@@ -87,7 +87,7 @@ def electrons() -> dict[str, list[float]]:
 
 
 def spectra() -> dict[str, NDArray[np.float64]]:
-    """Unfiltered photon fluence of a tungsten tube, scaled to a sum of 1."""
+    """Return a tungsten tube's unfiltered photon fluence at each voltage, scaled to a sum of 1."""
     columns = {}
     for kv in TUBE_KV:
         kev, fluence = spekpy.Spek(kvp=kv, th=ANODE_ANGLE_DEGREES, dk=0.5).get_spectrum()
@@ -97,6 +97,7 @@ def spectra() -> dict[str, NDArray[np.float64]]:
 
 
 def write(name: str, columns: Mapping[str, ArrayLike]) -> None:
+    """Write the columns, under their names, into the CSV file of this name among the library's tables."""
     rows = np.column_stack(list(columns.values()))
     np.savetxt(TABLES / name, rows, fmt="%.6g", delimiter=",", header=",".join(columns), comments="")
 

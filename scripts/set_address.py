@@ -17,7 +17,10 @@ _ADDRESS = re.compile(r"https://(?P<host>[\w.-]+(:\d+)?)/(?P<path>([\w.~-]+/)*(?
 
 
 def set_address(url: str, root: Path = ROOT) -> None:
-    """`url` is the repository's page or its address for cloning. A bad one raises ValueError and changes nothing."""
+    """Write `url`, the repository's page or its address for cloning, into the two files under `root`.
+
+    A bad address raises ValueError and changes nothing.
+    """
     homepage = url.rstrip("/").removesuffix(".git")
     address = _ADDRESS.fullmatch(homepage)
     if not address:

@@ -34,6 +34,8 @@ class OutdatedError(DecompositionError):
 
 @dataclass(frozen=True)
 class CaseRecord:
+    """What a case was asked to be made from, and its rows of the table."""
+
     request: dict[str, Any]
     rows: list[Row]
     phases: list[str] = field(default_factory=list)
@@ -51,7 +53,10 @@ class CaseRecord:
         phases: list[str],
         files: dict[str, int],
     ) -> Self:
-        """`saved` is what `saved_calibration` returned for each phase whose calibration was not given."""
+        """Return the record of a case that has just been made.
+
+        `saved` is what `saved_calibration` returned for each phase whose calibration was not given.
+        """
         request = {**settings, "fingerprint": dataclasses.asdict(fingerprint), "saved_calibrations": saved}
         return cls(request, rows, phases, files)
 
@@ -77,12 +82,12 @@ class CaseRecord:
         return list(filter(None, self.request.get("saved_calibrations", [self.request.get("saved_calibration")])))
 
     def finished_rows(self, result: Path) -> dict[str, list[Row]]:
-        """By label, the rows of each phase with a folder of its own that need not be made again."""
+        """Return the rows, by label, of each phase with a folder of its own that need not be made again."""
         rows = {label: [row for row in self.rows if row[PHASE] == label] for label in self.phases}
         return {label: own for label, own in rows.items() if "Error" not in own[0] and is_whole(result / slug(label))}
 
     def is_finished(self, result: Path) -> bool:
-        """Whether no phase has failed, and no file is lost."""
+        """Return whether no phase has failed, and no file is lost."""
         if not all((result / name).is_file() for name in self.files):
             return False
         return len(self.finished_rows(result)) == len(self.phases) if self.phases else is_whole(result)
@@ -122,7 +127,7 @@ class CaseRecord:
 
 
 def saved_calibration(header: Header, used: Calibration) -> dict[str, Any] | None:
-    """Which of the user's saved calibrations a scan looks for, and what it finds today."""
+    """Return which of the user's saved calibrations a scan looks for, and what it finds today."""
     scanner = scanner_name(header)
     if not (scanner and used.energies):
         return None

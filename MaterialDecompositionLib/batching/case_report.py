@@ -43,5 +43,5 @@ class CaseReport:
         self._summaries += summaries([reading], drawn, identifiers=bool(settings["identifiers"]))
 
     def save(self, folder: Path, failed: list[str]) -> None:
-        """`failed` names the phases that are missing."""
+        """Write report.html into the folder. `failed` names the phases that are missing from it."""
         page_of(self._summaries, failed).save(folder / REPORT_FILE)

@@ -22,7 +22,11 @@ _ENDING = re.compile(rf"(\.seg)?({'|'.join(map(re.escape, _VOLUME_SUFFIXES))})$"
 
 @dataclass(frozen=True)
 class Case:
-    """`low` alone is a study folder. The name becomes the result's folder. `bone` is the bone mask."""
+    """One study of a batch, whose `name` becomes its result's folder.
+
+    `low` and `high` are its two volumes; `low` alone is a study folder. `segmentation` holds its ROIs, and `bone` its
+    bone mask. Each of those two is a path, or a dictionary from phases' names to paths.
+    """
 
     name: str
     low: PathText
@@ -32,7 +36,7 @@ class Case:
 
 
 def by_phase(drawn: Drawn) -> dict[str, Path]:
-    """The files by the names of their phases."""
+    """Return the files by the names of their phases."""
     files = drawn if isinstance(drawn, Mapping) else {ANY_PHASE: drawn} if drawn else {}
     return {name: as_given(path) for name, path in files.items()}
 
@@ -40,6 +44,7 @@ def by_phase(drawn: Drawn) -> dict[str, Path]:
 def cases_from(
     studies: Iterable[Case | PathText], segmentations: PathText | None = None, bone: PathText | None = None
 ) -> list[Case]:
+    """Return a case for each study, with its files in the two folders. Refuses names that cannot be folders'."""
     if isinstance(studies, str | PathLike):
         raise DecompositionError("Give the studies as a list, even if there is only one.")
     for folder in (segmentations, bone):
@@ -55,7 +60,7 @@ def cases_from(
 
 
 def as_given(path: PathText) -> Path:
-    """An absolute path that keeps the names of links, since what they point to may be named after the patient."""
+    """Return an absolute path that keeps the names of links, whose targets may be named after the patient."""
     return Path(os.path.normpath(Path(path).absolute())) if Path(path).name in ("", "..") else Path(path).absolute()
 
 

@@ -18,6 +18,8 @@ _DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr")
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """The digests of a case's images, its segmentations and its bone masks."""
+
     contents: str
     stamps: str | None
     """Of the files' sizes and times. While it holds, a resumed batch need not read the files again."""
@@ -26,7 +28,10 @@ class Fingerprint:
 
     @classmethod
     def of(cls, case: Case, out: Path, earlier: "Fingerprint | None" = None) -> Self:
-        """`out` is the batch's own folder, which may lie inside a study."""
+        """Return the case's fingerprint now. `out` is the batch's own folder, which may lie inside a study.
+
+        The images are not read again if their sizes and times are those of the `earlier` one.
+        """
         sides = input_files(case, out)
         statuses = [[path.stat() for path in side] for side in sides]
         stamps: str | None = digest(
@@ -42,7 +47,7 @@ class Fingerprint:
 
 
 def input_files(case: Case, out: Path) -> list[list[Path]]:
-    """The files of the study, or of the low and of the high volume."""
+    """Return the files of the study, or of the low and of the high volume."""
     sides = []
     for path in map(_existing, filter(None, (case.low, case.high))):
         if path.is_dir():
@@ -54,7 +59,7 @@ def input_files(case: Case, out: Path) -> list[list[Path]]:
 
 
 def digest(value: object) -> str:
-    """Of anything that JSON can hold."""
+    """Return the SHA-256 digest, in hexadecimal, of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 

@@ -25,7 +25,7 @@ ROIS_FILE = "rois.seg.nrrd"
 
 
 class CaseMaker:
-    """`options` are those of `decompose`.
+    """Decomposes one case's phases with `options`, which are those of `decompose`.
 
     The phases that an `earlier` record has finished are kept, unless there is a report, which needs them all.
     """

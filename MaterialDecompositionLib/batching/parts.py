@@ -30,7 +30,10 @@ class Part:
 
 
 def parts_of(case: Case, phases: list[str], drawn_on: str | None) -> list[Part]:
-    """For each of the named `phases`, or for all. `drawn_on` is that of the files that do not name their own."""
+    """Return a part for each of the named `phases`, or for all.
+
+    `drawn_on` is the phase of the files that do not name their own.
+    """
     if case.high:
         return [_of_volumes(case, as_given(case.low), as_given(case.high), phases)]
     exam = Exam.scan(as_given(case.low))

@@ -24,12 +24,12 @@ _WORDING: Wording = {
 
 
 def full_reason(error: Exception) -> str:
-    """The error's sentence, with the advice that suits a batch."""
+    """Return the error's sentence, with the advice that suits a batch."""
     return explain(error, _WORDING)
 
 
 def shareable_reason(error: Exception, case: Case, out: Path) -> str:
-    """The same without paths and series' names, either of which may hold a patient's name."""
+    """Return the error's sentence without paths and series' names, either of which may hold a patient's name."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     if isinstance(error, ChoiceError):

@@ -25,12 +25,15 @@ from .table import STATE_FOLDER, Table
 
 @dataclass(frozen=True)
 class Outcome:
+    """How one case of a batch ended and, if it failed, why."""
+
     case: str
     status: Literal["done", "done before", "running elsewhere", "failed"]
     reason: str = ""
 
 
 def print_progress(outcome: Outcome, number: int, total: int) -> None:
+    """Print one line on standard error for the case that has just ended, which is `number` of `total`."""
     print(
         f"[{number}/{total}] {outcome.case}: {outcome.status}. {outcome.reason}".rstrip(), file=sys.stderr, flush=True
     )
@@ -57,20 +60,23 @@ def batch(
     identifiers: bool = False,
     progress: Callable[[Outcome, int, int], None] = print_progress,
 ) -> list[Outcome]:
-    """Decompose each study into `out`/its name, and table every case in `out`/results.csv.
+    """Decompose each of `studies` into `out`/its name, table them in `out`/results.csv, and return their outcomes.
 
-    Every phase is taken, or those named in `phase`. What fails is reported, and tried again by the next run.
+    A study is a DICOM folder, a folder with volumes named low and high, or a `Case`. Every phase is taken, or those
+    named in `phase`. What fails is reported, and tried again by the next run. `progress` gets each outcome, its number
+    and the number of cases.
 
     `segmentations` is a folder with a NAME.seg.nrrd for some or all of the studies. Its ROIs are carried from the phase
     that `drawn_on` names to the others; a NAME/PHASE.seg.nrrd names its own phase. `bone` is a folder of bone masks,
     named likewise, each of which serves only the phase that it was drawn on.
 
-    `maps` and `kev` name the images to write and table beyond the standard ones. `reference` names the segment that
-    iodine is divided by, in the same phase. For the map "ecv" it is the blood, and `haematocrit` holds each case's by
-    its name.
+    `maps` and `kev` name the images to write and table beyond the standard ones, and `format` is that of `Maps.save`.
+    `reference` names the segment that iodine is divided by, in the same phase. For the map "ecv" it is the blood, and
+    `haematocrit` holds each case's by its name.
 
     `report` adds a report.html to each case and, in the DICOM formats, each phase's measurements.dcm and rois.dcm. The
-    page names the patient only with `identifiers`. The other options are those of `decompose`.
+    page names the patient only with `identifiers`. `method`, `calibration`, `energies` and `weights` are those of
+    `decompose`.
     """
     cases, folder = cases_from(studies, segmentations, bone), as_given(out)
     require_format(format)

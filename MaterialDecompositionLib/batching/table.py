@@ -26,6 +26,8 @@ _UNRECORDED_START = '"Case","Status","Error"'.encode("utf-8-sig")
 
 @dataclass(frozen=True)
 class Table:
+    """The results.csv in a batch's folder, with the notes on failed cases that it is made from."""
+
     folder: Path
 
     def claim(self) -> None:
@@ -37,7 +39,7 @@ class Table:
             self._own_digest()
 
     def note_failure(self, case: str, reason: str, *, outdated: bool) -> None:
-        """An `outdated` case keeps its figures in the table; any other is reduced to its reason."""
+        """Return an `outdated` case keeps its figures in the table; any other is reduced to its reason."""
         note = {"Status": "outdated" if outdated else "failed", "Error": reason}
         with suppress(OSError), new_file(self._state / f"{case}.failed", overwrite=True) as draft:
             draft.write_text(json.dumps(note), encoding="utf-8")

@@ -10,6 +10,7 @@ from .progress import training_progress
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Take a phantom, the network to adapt, and the file for its weights."""
     add_phantom(parser)
     add_out(parser, "FILE", "the adapted weights, for decompose --weights")
     add_energies(parser)
@@ -21,6 +22,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    """Adapt the network and print its held-out error. The weights are written only if that error fell."""
     from ..core.atomic import require_free
     from ..physics.calibration import Calibration
     from ..research.adapting.adapt import adapt

@@ -8,6 +8,7 @@ from .options import add_decomposition
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Take the studies, their ROIs, and what to make of each. Every option is named as `batch` names it."""
     parser.add_argument(
         "studies", type=Path, nargs="+", metavar="STUDY", help="a DICOM folder, or one with low.nrrd and high.nrrd"
     )
@@ -47,11 +48,16 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def haematocrits(text: str) -> dict[str, float]:
-    """From "a=0.42,b=0.38"."""
+    """Return each study's haematocrit by its name.
+
+    >>> haematocrits("a=0.42,b=0.38")
+    {'a': 0.42, 'b': 0.38}
+    """
     return {name.strip(): float(value) for name, _, value in (part.rpartition("=") for part in text.split(","))}
 
 
 def run(options: Namespace) -> None:
+    """Run the batch to its end, and then fail if any case did."""
     from ..batching.run import batch
     from ..batching.table import TABLE_FILE
 

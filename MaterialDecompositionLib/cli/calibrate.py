@@ -7,6 +7,7 @@ from .options import add_energies, add_out, add_phantom, add_same_object
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Take a phantom, and the files for the calibration and its plot."""
     add_phantom(parser)
     add_out(parser, "FILE", "the calibration, as JSON")
     add_energies(parser, or_calibration=False)
@@ -18,6 +19,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    """Print the fit and, unless an insert seems mislabelled, write the calibration and remember it."""
     from ..core.atomic import require_free
     from ..pair.calibration_store import remember
     from ..phantom.report import add_fit

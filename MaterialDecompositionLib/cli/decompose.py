@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Take a pair or a study, the method, and the maps to write."""
     parser.add_argument(
         "low", type=Path, metavar="LOW", help="NRRD, NIfTI, MetaImage or DICOM; or, alone, a study folder"
     )
@@ -32,11 +33,13 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def numbers(text: str) -> tuple[int, int]:
+    """Return the two series' numbers in a text like "3,4"."""
     low, high = map(int, text.split(","))
     return low, high
 
 
 def run(options: Namespace) -> None:
+    """Write the maps, and print how they were made. What can be refused is refused before the slices are solved."""
     from ..decomposition.job import Job
     from ..decomposition.result import named
     from ..export.files import require_source, require_writable

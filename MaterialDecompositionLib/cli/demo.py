@@ -6,10 +6,12 @@ from .options import add_out
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Take only the folder to write into."""
     add_out(parser, "DIR", "where the scan, the maps and comparison.png go")
 
 
 def run(options: Namespace) -> None:
+    """Write the simulated pair, a folder of maps for each method, and comparison.png, all or none of them."""
     import SimpleITK as sitk
 
     from ..core.atomic import new_entries, require_not_foreign

@@ -9,6 +9,7 @@ from .options import add_energies, add_out, add_phantom, add_same_object, positi
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Take a phantom, or else the size and the data of the paper's experiments."""
     add_phantom(parser, nargs="?")
     add_out(parser, "FILE", "one self-contained HTML page; its tables are printed too")
     add_energies(parser)
@@ -27,6 +28,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    """Write the phantom's report or, without a phantom, that of the paper's experiments, and print its tables."""
     from ..core.atomic import require_free
     from ..reporting.page import Page
 

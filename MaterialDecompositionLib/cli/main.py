@@ -18,6 +18,10 @@ _COMMANDS = (decompose, inspect, batch, calibrate, adapt, evaluate, train, demo)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command in `arguments`, by default the process's own, and return its exit status.
+
+    That is 0 for success, 1 for a refusal, and 130 after Ctrl+C.
+    """
     parser = argparse.ArgumentParser(
         prog="material-decomposition",
         description="HA, iodine and soft-tissue maps from two CT energies. Research software, not a medical device.",

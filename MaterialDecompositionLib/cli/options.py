@@ -9,17 +9,20 @@ from ..methods.table import DEFAULT_METHOD, METHODS
 
 
 def positive(text: str) -> int:
+    """Return the whole number in the text. One below 1 raises ValueError, which argparse words."""
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
 
 
 def add_out(parser: ArgumentParser, metavar: str, what: str) -> None:
+    """Add the required --out, with `what` as its help, and --overwrite."""
     parser.add_argument("--out", type=Path, required=True, metavar=metavar, help=what)
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
 
 
 def add_energies(parser: ArgumentParser, *, or_calibration: bool = True) -> None:
+    """Add --energies and, with `or_calibration`, --calibration as its alternative."""
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
         "--energies",
@@ -32,6 +35,7 @@ def add_energies(parser: ArgumentParser, *, or_calibration: bool = True) -> None
 
 
 def add_same_object(parser: ArgumentParser) -> None:
+    """Add --same-object, for a phantom that was scanned under two patient IDs or dates."""
     parser.add_argument(
         "--same-object",
         action="store_true",
@@ -40,6 +44,7 @@ def add_same_object(parser: ArgumentParser) -> None:
 
 
 def add_decomposition(parser: ArgumentParser) -> None:
+    """Add the options that `decompose` and `batch` share: the method, the calibration, the maps and their format."""
     others = ", ".join(name for name, row in MAPS.items() if not row.is_standard)
     parser.add_argument("--method", choices=METHODS, help=f"default: {DEFAULT_METHOD}")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="a file made by adapt or train")
@@ -56,6 +61,7 @@ def add_decomposition(parser: ArgumentParser) -> None:
 
 
 def add_phantom(parser: ArgumentParser, nargs: str | None = None) -> None:
+    """Add the arguments LOW, HIGH and INSERTS, which `nargs="?"` makes optional."""
     for name, what in (
         ("low", "the phantom's low-energy volume"),
         ("high", "its high-energy volume"),

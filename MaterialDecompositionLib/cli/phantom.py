@@ -8,7 +8,7 @@ from ..phantom.calibrate import PhantomScan
 
 
 def read_phantom(options: Namespace, outputs: list[Path]) -> PhantomScan:
-    """Refuses if writing one of the command's `outputs` would replace the scan or its inserts."""
+    """Return the phantom's scan. Refuses if one of the command's `outputs` would replace the scan or its inserts."""
     scan = PhantomScan.read(
         options.low, options.high, options.inserts, options.energies, same_object=options.same_object
     )

@@ -11,6 +11,7 @@ from .progress import training_progress
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Take the network, its recipe, the public data, and the file for the weights."""
     parser.add_argument("network", choices=SHIPPED)
     add_out(parser, "FILE", "the weights; FILE.checkpoint holds the run until it ends")
     parser.add_argument(
@@ -24,6 +25,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    """Train the network, from the checkpoint if there is one, then write the weights and remove the checkpoint."""
     from ..core.atomic import require_free
     from ..core.parallel import cores
     from ..research.training.loop import train

@@ -29,5 +29,5 @@ _ADVICE = (
 
 
 def wording_for(options: Namespace) -> Wording:
-    """The advice that the running command can follow."""
+    """Return the advice that the running command can follow."""
     return {kind: advice for option, kind, advice in _ADVICE if option in options}

@@ -19,7 +19,7 @@ class SeriesError(DecompositionError):
         return self.worded(repr(self._name))
 
     def worded(self, series: str) -> str:
-        """The sentence, with these words for the series."""
+        """Return the sentence, with these words for the series."""
         return self._sentence.replace("{series}", series)
 
 
@@ -60,7 +60,7 @@ class ChoiceError(DecompositionError):
         return self.worded(self.advice)
 
     def worded(self, advice: Advice) -> str:
-        """One sentence with the problem, the advice and the choices."""
+        """Return one sentence with the problem, the advice and the choices."""
         parts = [self.problem, advice.text]
         if self.choices:
             listed = (
@@ -138,7 +138,10 @@ Wording = Mapping[type[ChoiceError], Advice]
 
 
 def explain(error: BaseException, wording: Wording) -> str:
-    """The error's sentence in an interface's own words. A kind that the interface has no advice for gets none."""
+    """Return the error's sentence in an interface's own words.
+
+    A kind that the interface has no advice for gets none.
+    """
     if not isinstance(error, ChoiceError):
         return str(error) or type(error).__name__
     return error.worded(next((wording[kind] for kind in type(error).__mro__ if kind in wording), Advice("")))

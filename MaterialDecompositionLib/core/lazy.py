@@ -8,7 +8,7 @@ _LIBRARY = __name__.partition(".")[0]
 
 
 def lazy(name: str) -> Callable[..., Any]:
-    """Stands in for a function or class, named like "methods.ls_md.solve", and imports it when it is called."""
+    """Return a stand-in for a function or class, named like "methods.ls_md.solve", that imports it when called."""
     module, _, attribute = name.rpartition(".")
 
     def call(*arguments: Any, **options: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Quantity:
-    """`key` is its name in Python, and `window` the range that is shown at first."""
+    """What one image measures. `key` is its name in Python, and `window` the range that is shown at first."""
 
     key: str
     label: str
@@ -33,10 +33,12 @@ class Quantity:
 
     @property
     def file_stem(self) -> str:
+        """The name of its file and of its option on the command line, such as "soft-tissue"."""
         return self.key.replace("_", "-")
 
     @property
     def heading(self) -> str:
+        """The label with its unit, such as "Iodine [mg/mL]"."""
         return f"{self.label} [{self.unit}]" if self.unit else self.label
 
     @property
@@ -52,6 +54,7 @@ class Quantity:
 
     @property
     def ucum(self) -> str:
+        """The unit in the Unified Code for Units of Measure, which DICOM uses."""
         return {"mg/mL": "mg/ml", "HU": "[hnsf'U]", "": "1"}.get(self.unit, self.unit)
 
 

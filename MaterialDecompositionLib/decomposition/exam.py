@@ -32,12 +32,12 @@ class PlacedRoi:
 
 
 def as_drawn(regions: list[Region]) -> list[PlacedRoi]:
-    """Regions that were drawn on the very scan that they are read in."""
+    """Return the regions as ROIs that were drawn on the very scan that they are read in."""
     return [PlacedRoi(region.name, DRAWN, region) for region in regions]
 
 
 def grid_of_phase(phase: Phase) -> Grid:
-    """The grid that its maps lie on, from the headers alone."""
+    """Return the grid that the phase's maps lie on, from the headers alone."""
     return layout(phase.low)[1]
 
 
@@ -50,7 +50,7 @@ class Rois:
 
     @classmethod
     def read(cls, segmentation: sitk.Image | str | PathLike[str], phase: Phase) -> Self:
-        """From a .seg.nrrd or a label map."""
+        """Return the ROIs in `segmentation`, a .seg.nrrd or a label map that was drawn on `phase`."""
         return cls(phase, read_regions(segmentation, grid_of_phase(phase)))
 
     def require_patient_of(self, exam: "Exam", *, same_patient: bool = False) -> None:
@@ -64,7 +64,7 @@ class Rois:
             raise UnknownPatientError("The headers do not show that the two exams are one patient's")
 
     def place(self, phase: Phase, low_image: sitk.Image) -> list[PlacedRoi]:
-        """The ROIs on the low image of a phase of their patient: as they were drawn, or carried by registration."""
+        """Return the ROIs on `low_image`, that of a `phase` of their patient: as drawn, or carried by registration."""
         if self._is_drawn_on(phase) or not self.regions:
             return as_drawn(self.regions)
         carrier, placed = Carrier(self._image, low_image), []
@@ -85,7 +85,7 @@ class Rois:
 
 
 class Exam:
-    """One patient's study. `phases` holds its pairs under their labels, the earliest first."""
+    """One patient's `study`. `phases` holds its pairs under their labels, the earliest first."""
 
     def __init__(self, study: Study) -> None:
         """Refuses a study without a pair, or with several patients or exams, each of which is in `study.exams`."""
@@ -93,15 +93,18 @@ class Exam:
 
     @classmethod
     def scan(cls, folder: str | PathLike[str]) -> Self:
-        """Find the phases in a folder of DICOM files."""
+        """Return the exam in a `folder` of DICOM files. Refuses a folder without a pair, or with several exams."""
         return cls(Study.scan(folder))
 
     def rois(self, segmentation: sitk.Image | str | PathLike[str], *, drawn_on: str | None = None) -> Rois:
-        """Read a .seg.nrrd or a label map. `drawn_on` names its phase, and is needed unless there is only one."""
+        """Return the ROIs in `segmentation`, a .seg.nrrd or a label map.
+
+        `drawn_on` names the phase that it was drawn on, and is needed unless there is only one.
+        """
         return Rois.read(segmentation, self.phase_drawn_on(drawn_on))
 
     def phase_drawn_on(self, name: str | None) -> Phase:
-        """The phase that a segmentation belongs to, which is never guessed."""
+        """Return the phase of this `name` that a segmentation belongs to. Among several, it is never guessed."""
         first, *others = self.phases
         if not others and not (name and (first.is_stated or self._is_in_a_name(name))):
             return first

@@ -7,5 +7,6 @@ FORMATS = {"nrrd": ".nrrd", "nifti": ".nii.gz", "dicom": "", "parametric-map": "
 
 
 def require_format(name: str) -> None:
+    """Refuse a name that is none of `FORMATS`, and list those that are."""
     if name not in FORMATS:
         raise DecompositionError(f"There is no format {name!r}; choose from {', '.join(FORMATS)}.")

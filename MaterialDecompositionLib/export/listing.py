@@ -6,12 +6,12 @@ from ..core.errors import DecompositionError
 
 
 def sizes_of(entries: list[Path], folder: Path) -> dict[str, int]:
-    """The size in bytes of each file that these entries are or hold, by its path within the folder."""
+    """Return the size in bytes of each file that these entries are or hold, by its path within the folder."""
     return {path.relative_to(folder).as_posix(): path.lstat().st_size for entry in entries for path in files_in(entry)}
 
 
 def listed_entries(folder: Path, sizes: dict[str, int], written: str) -> list[str]:
-    """The names in the folder that the list speaks of. `written` says what it is a list of, such as "result".
+    """Return the names in the folder that the list speaks of. `written` says what it is a list of, such as "result".
 
     Refuses if the user has changed one of them, since it could then be neither removed nor left among new files.
     """
@@ -27,7 +27,7 @@ def listed_entries(folder: Path, sizes: dict[str, int], written: str) -> list[st
 
 
 def files_in(entry: Path) -> list[Path]:
-    """The entry itself or all that it holds. A link counts as a file, and is not followed."""
+    """Return the entry itself or all that it holds. A link counts as a file, and is not followed."""
     if entry.is_symlink() or not entry.is_dir():
         return [entry]
     return [path for inner in sorted(entry.iterdir()) for path in files_in(inner)]

@@ -27,7 +27,7 @@ def write_map(
     format: str,
     report: Report,
 ) -> None:
-    """The DICOM formats make a folder of `path`, and need `names`."""
+    """Write one map to `path` in this format. The DICOM formats make a folder of `path`, and need `names`."""
     if format == "nrrd":
         _write_file(path, image, quantity, provenance)
     elif format == "nifti":

@@ -35,7 +35,7 @@ def record_again(folder: Path) -> None:
 
 
 def own_entries(folder: Path) -> list[str]:
-    """The names in the folder that belong to the result in it; none if it holds no result.
+    """Return the names in the folder that belong to the result in it; none if it holds no result.
 
     Refuses if the user has changed one of them, since it could then be neither removed nor left among new maps.
     """
@@ -44,7 +44,7 @@ def own_entries(folder: Path) -> list[str]:
 
 
 def is_whole(folder: Path) -> bool:
-    """Whether the folder holds a result with every file as it was written."""
+    """Return whether the folder holds a result with every file as it was written."""
     record = read_record(folder)
     if record is None:
         return False
@@ -55,7 +55,7 @@ def is_whole(folder: Path) -> bool:
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
-    """The folder's provenance, or None if it holds none of this product."""
+    """Return the folder's provenance, or None if it holds none of this product."""
     try:
         record = json.loads((folder / PROVENANCE_FILE).read_bytes())
     except (OSError, ValueError):

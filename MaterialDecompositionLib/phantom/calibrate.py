@@ -23,6 +23,8 @@ Segmentation: TypeAlias = list[Region] | sitk.Image | str | PathLike[str]
 
 @dataclass(frozen=True)
 class PhantomScan:
+    """A phantom's checked pair, its measured inserts, and its energies if they are known."""
+
     pair: PreparedPair
     inserts: list[Insert]
     energies: tuple[str, str] | None
@@ -39,6 +41,7 @@ class PhantomScan:
         *,
         same_object: bool = False,
     ) -> Self:
+        """Return the scan with each insert measured and, if the energies are known, freed of the rods' hardening."""
         scans = read_pair(low, high, same_object=same_object)
         known = resolve_energies(*scans, energies)
         pair = PreparedPair(*scans)
@@ -51,6 +54,7 @@ class PhantomScan:
         return cls(pair, inserts, names, [region.name for region in regions if region.name not in used])
 
     def fit(self) -> PhantomFit:
+        """Return the fit to the inserts. Unless it has suspects, one that is far from physics is refused."""
         fit = fit_inserts(self.inserts, self.energies, self.pair.sizes.median_mm)
         if not fit.suspects:
             if self.energies:
@@ -68,9 +72,13 @@ def calibrate(
     energies: Sequence[str] | None = None,
     same_object: bool = False,
 ) -> Calibration:
-    """Fit a calibration to segments named like "iodine 5", "HA 200", "calcium 100" and "water".
+    """Return the calibration that fits a phantom's inserts.
 
-    Refuses if an insert seems mislabelled. `same_object` accepts two scans whose patient IDs or dates differ.
+    `low` and `high` are its two images or their paths. `inserts` is a segmentation whose segments are named like
+    "iodine 5", "HA 200", "calcium 100" and "water". `energies`, like ("80kV", "140kV"), are by default those in the
+    headers. `same_object` accepts two scans whose patient IDs or dates differ.
+
+    Refuses if an insert seems mislabelled.
     """
     fit = PhantomScan.read(low, high, inserts, energies, same_object=same_object).fit()
     fit.require_no_suspects()

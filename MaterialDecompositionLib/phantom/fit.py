@@ -21,6 +21,8 @@ _TOLERANCE_SHARE = 0.06
 
 @dataclass(frozen=True)
 class PhantomFit:
+    """A calibration, with the inserts that it was fitted to and the CT numbers that it predicts for them."""
+
     calibration: Calibration
     inserts: list[Insert]
     fitted_hu: Floats
@@ -30,10 +32,11 @@ class PhantomFit:
 
     @property
     def residuals_hu(self) -> Floats:
+        """The measured less the fitted CT numbers, by insert and energy."""
         return np.array([insert.hu for insert in self.inserts]) - self.fitted_hu
 
     def by_material(self) -> Iterator[tuple[str, list[int], list[float]]]:
-        """Each material, with its inserts' places in the list and their concentrations, ascending from water."""
+        """Yield each material, with its inserts' places in the list and their concentrations, ascending from water."""
         contents = [insert.content for insert in self.inserts]
         for material in dict.fromkeys(content.material for content in contents if content.mg_ml):
             chosen = [index for index, content in enumerate(contents) if content.material in (material, "water")]
@@ -41,6 +44,7 @@ class PhantomFit:
             yield material, chosen, [contents[index].mg_ml for index in chosen]
 
     def describe(self) -> str:
+        """Return a plain-text table of each insert's CT numbers and residuals, with the suspects marked."""
         lines = [f"{'Insert':<24}{'low HU':>9}{'residual':>10}{'high HU':>9}{'residual':>10}"]
         for insert, (low, high) in zip(self.inserts, self.residuals_hu, strict=True):
             mark = "  mislabelled?" if any(insert is suspect for suspect in self.suspects) else ""
@@ -50,6 +54,7 @@ class PhantomFit:
         return "\n".join(lines)
 
     def require_no_suspects(self) -> None:
+        """Refuse the fit if an insert seems mislabelled, and name that insert."""
         if self.suspects:
             names = " and ".join(repr(insert.region.name) for insert in self.suspects)
             raise DecompositionError(
@@ -58,7 +63,10 @@ class PhantomFit:
 
 
 def fit_inserts(inserts: list[Insert], energies: tuple[str, str] | None, diameter_mm: float) -> PhantomFit:
-    """Without HA inserts, HA's slopes follow from iodine's by physics."""
+    """Return the fit, from which inserts that miss the line are left out one by one as suspects.
+
+    Without HA inserts, HA's slopes follow from iodine's by physics.
+    """
     model = _Model(inserts, Calibration.for_energies(*(energies or _TYPICAL_ENERGIES), diameter_mm=diameter_mm))
     kept = np.ones(len(inserts), bool)
     if not model.is_determined(kept):

@@ -14,14 +14,14 @@ from .inserts import Insert
 
 
 def hardening_of(pair: PreparedPair, calibration: Calibration) -> Hardening | None:
-    """None for monoenergetic images, and for slices that the rays did not lie in."""
+    """Return the scan's beam hardening, or None for monoenergetic images and slices that the rays did not lie in."""
     return (
         Hardening(CalibratedPair(pair, calibration)) if calibration.depends_on_size and pair.layout.is_axial else None
     )
 
 
 def without_hardening(inserts: list[Insert], pair: PreparedPair, energies: tuple[str, str]) -> list[Insert]:
-    """With the CT numbers that they would have in a body of the phantom's size, rather than among dense rods."""
+    """Return the inserts with the CT numbers of a body of the phantom's size, rather than those among dense rods."""
     physics = Calibration.for_energies(*energies, diameter_mm=pair.sizes.median_mm)
     physics.require_separable()
     hardening = hardening_of(pair, physics)
@@ -40,7 +40,7 @@ def without_hardening(inserts: list[Insert], pair: PreparedPair, energies: tuple
 
 
 def slice_masks(pair: PreparedPair, inserts: list[Insert]) -> Array:
-    """Each insert's number from 1, by the layout's slices."""
+    """Return a label map, by the layout's slices, that holds each insert's number from 1."""
     labels = np.zeros(pair.grid.size[::-1], np.uint8)
     for number, insert in enumerate(inserts, 1):
         labels[insert.region.box][insert.region.mask] = number

@@ -33,6 +33,8 @@ _WATER = re.compile(r"(solid )?water( \w+)?")
 
 @dataclass(frozen=True)
 class Content:
+    """What an insert nominally holds: one of `MATERIALS`, and its concentration."""
+
     material: str
     mg_ml: float = 0.0
 
@@ -42,6 +44,8 @@ class Content:
 
 @dataclass(frozen=True)
 class Insert:
+    """An insert's voxels, its nominal content, and its measured CT numbers."""
+
     region: Region
     content: Content
     hu: Pair
@@ -49,7 +53,11 @@ class Insert:
 
 
 def content_of(name: str) -> Content | None:
-    """Read "iodine 5", "HA_200", "2,5 mg/mL iodine (left)" or "water". None if the name is no insert's."""
+    """Return the content that a segment's name states, or None if the name is no insert's.
+
+    >>> [str(content_of(name)) for name in ("iodine 5", "HA_200", "2,5 mg/mL iodine (left)", "water", "table")]
+    ['iodine 5', 'HA 200', 'iodine 2.5', 'water', 'None']
+    """
     plain = " ".join(re.sub(r"\(.*\)\s*$", "", name).lower().replace("_", " ").split())
     if _WATER.fullmatch(plain):
         return Content("water")
@@ -67,7 +75,7 @@ def content_of(name: str) -> Content | None:
 
 
 def measure_inserts(pair: PreparedPair, regions: Iterable[Region]) -> list[Insert]:
-    """Regions whose names are no insert's are passed over."""
+    """Return the regions that are named like inserts, with their mean CT numbers. One of them must hold iodine."""
     inserts = []
     for region in regions:
         if content := content_of(region.name):

@@ -15,7 +15,7 @@ _DATES = ("AcquisitionDateTime", "AcquisitionDate", "SeriesDate", "StudyDate")
 
 
 def protocol_rows(scan: PhantomScan) -> list[list[str]]:
-    """Each row is a name, and its value for the low and for the high image."""
+    """Return the protocol as rows, each with a name and its value for the low and for the high image."""
     energies = scan.energies or ("", "")
     low, high = (_protocol(one, energy) for one, energy in zip((scan.pair.low, scan.pair.high), energies, strict=True))
     return [[name, low[name] or _UNSTATED, high[name] or _UNSTATED] for name in low]

@@ -27,7 +27,7 @@ _FEWEST_IODINE_LEVELS_LEFT = 3
 
 @dataclass(frozen=True)
 class Readings:
-    """By the insert's place in the scan's list, and the three maps of one slice that holds an insert."""
+    """The readings by the insert's place in the scan's list, and the three maps of one slice that holds an insert."""
 
     inserts: dict[int, Reading]
     picture: dict[Quantity, Array]
@@ -45,7 +45,7 @@ class InsertReader:
             self._masks.append({index: labels[index] > 0 for index in holding[probe_indices(len(holding))].tolist()})
 
     def read(self, job: Job, places: Sequence[int]) -> Readings:
-        """The inserts at these places in the scan's list."""
+        """Return what the job reads in the inserts at these places in the scan's list."""
         shape = self._pair.grid.size[::-1]
         volumes = {quantity: np.zeros(shape, np.float32) for quantity in (HA, IODINE, SOFT_TISSUE)}
         indices = sorted({index for place in places for index in self._masks[place]})
@@ -66,7 +66,7 @@ class InsertReader:
         return Readings({place: reading(self._masks[place]) for place in places}, picture)
 
     def read_left_out(self, method: str, refits: Sequence["Refit"]) -> dict[int, Reading]:
-        """Each insert under the calibration that was fitted without it."""
+        """Return each insert's reading, by its place, under the calibration that was fitted without it."""
         readings: dict[int, Reading] = {}
         for refit in refits:
             job = Job(self._pair, method=method, calibration=refit.calibration)
@@ -83,7 +83,10 @@ class Refit:
 
 
 def refits_of(scan: PhantomScan) -> list[Refit]:
-    """One for each content that the fit can do without. Two segments of one content may be one rod, so both go."""
+    """Return a refit for each content that the fit can do without.
+
+    Two segments of one content may be one rod, so both go.
+    """
     contents = [insert.content for insert in scan.inserts]
     refits = []
     for content in dict.fromkeys(contents):

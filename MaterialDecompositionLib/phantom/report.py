@@ -57,10 +57,10 @@ def phantom_report(
     weights: str | PathLike[str] | None = None,
     progress: Progress = lambda done, total: None,
 ) -> PhantomReport:
-    """Judge `weights`, or else `method`, or else the first method that can run, and compare it with the others.
+    """Return the report on `weights`, or else `method`, or else the first method that can run, beside the others.
 
-    The calibration in use is the one that `decompose` would take; if the energies are unknown, the phantom's own fit.
-    `progress` gets the number of methods that are done, and of all; it stops the work by raising.
+    Without `calibration`, the one that `decompose` would take is in use; if the energies are unknown, the phantom's own
+    fit. `progress` gets the number of methods that are done, and of all; it stops the work by raising.
     """
     trials = run_trials(scan, method=method, calibration=calibration, weights=weights, progress=progress)
     judged = trials[0]
@@ -93,6 +93,7 @@ def phantom_report(
 
 
 def add_fit(page: Page, fit: PhantomFit) -> None:
+    """Add the calibration, any suspect inserts, and the charts of the fit to a page."""
     page.text(f"Calibration: {fit.calibration.describe()}.")
     for suspect in fit.suspects:
         page.text(f"{suspect.region.name} seems mislabelled, and is left out of the fit.")
@@ -101,7 +102,7 @@ def add_fit(page: Page, fit: PhantomFit) -> None:
 
 
 def fit_charts(fit: PhantomFit) -> dict[str, list[Curve]]:
-    """By title: each material's fit, and its residuals."""
+    """Return the curves of each material's fit, and of its residuals, by the chart's title."""
     measured = np.array([insert.hu for insert in fit.inserts])
     charts: dict[str, list[Curve]] = {}
     for material, chosen, amounts in fit.by_material():

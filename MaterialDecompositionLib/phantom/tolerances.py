@@ -10,7 +10,7 @@ from .readings import Reading
 
 
 class Verdict(StrEnum):
-    """From the best to the worst."""
+    """How a check came out. The members stand from the best to the worst."""
 
     PASS = "pass"
     UNKNOWN = "cannot be judged"
@@ -18,6 +18,7 @@ class Verdict(StrEnum):
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the worst of the verdicts, so that one failure fails them all."""
     return max(verdicts, key=list(Verdict).index)
 
 
@@ -33,16 +34,19 @@ class Tolerance:
     reason: str
 
     def nominal(self, content: Content) -> float:
+        """Return the mg/mL that this map should show in an insert, which is 0 in one of another material."""
         return content.mg_ml if content.material == self.material else 0.0
 
     def allowed(self, content: Content) -> float:
+        """Return the largest error, in mg/mL, that passes in this insert."""
         return max(self.least_mg_ml, self.share * self.nominal(content))
 
     def error(self, content: Content, reading: Reading) -> float:
-        """Rounded as it is printed, so that the page and the verdict agree."""
+        """Return the reading less nominal, in mg/mL, rounded as printed so that the page and the verdict agree."""
         return round(reading[self.quantity].mean - self.nominal(content), self.digits) + 0.0
 
     def is_met(self, content: Content, reading: Reading) -> bool:
+        """Return whether the reading's error is within what is allowed."""
         return abs(self.error(content, reading)) <= self.allowed(content)
 
 
@@ -101,7 +105,10 @@ class Outcome:
 def judge(
     check: Check, inserts: Sequence[Insert], in_use: Mapping[int, Reading], fair: Mapping[int, Reading]
 ) -> Outcome:
-    """Any reading can fail the check. Only `fair` ones, whose calibration has not seen the insert, can pass it."""
+    """Return how a check came out.
+
+    Any reading can fail it. Only `fair` ones, whose calibration has not seen the insert, can pass it.
+    """
     tolerance = check.tolerance
     tested = {place: insert for place, insert in enumerate(inserts) if insert.content.material in check.materials}
     readings = [(insert, one[place]) for place, insert in tested.items() for one in (in_use, fair) if place in one]

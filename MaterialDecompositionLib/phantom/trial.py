@@ -41,15 +41,16 @@ class Trial:
 
     @property
     def fair(self) -> dict[int, Reading]:
-        """By the insert's place: the readings whose calibration has not seen that insert."""
+        """The readings whose calibration has not seen that insert, by the insert's place."""
         return self.in_use.inserts if self.basis is Basis.PHYSICS else self.left_out
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
+        """How each of `CHECKS` came out, in their order."""
         return [judge(check, self.inserts, self.in_use.inserts, self.fair) for check in CHECKS]
 
     def verdict(self, quantity: Quantity | None = None) -> Verdict:
-        """On one map, or on both."""
+        """Return the worst verdict of one map's checks or, without `quantity`, of all."""
         return worst(one.verdict for one in self.outcomes if quantity in (None, one.check.tolerance.quantity))
 
 
@@ -61,7 +62,10 @@ def run_trials(
     weights: str | PathLike[str] | None = None,
     progress: Progress = lambda done, total: None,
 ) -> list[Trial]:
-    """Of every method that can run. The first is of `weights`, or else of `method`, or else of the best there is."""
+    """Return a trial of every method that can run.
+
+    The first is of `weights`, or else of `method`, or else of the best method there is.
+    """
     if calibration is None and scan.energies is None:
         fit = scan.fit()
         fit.require_no_suspects()

@@ -10,7 +10,7 @@ _EMPTY_HU = -950
 
 
 def occupied(water_equivalent: Floats) -> Mask:
-    """The whole blocks of `BLOCK_PX` that hold more than air, or lie next to more."""
+    """Return a mask of the whole blocks of `BLOCK_PX` that hold more than air, or lie next to more."""
     height, width = water_equivalent.shape
     padded = np.pad(water_equivalent, ((0, -height % BLOCK_PX), (0, -width % BLOCK_PX)), mode="edge")
     matter = dilate(block_mean(padded, 4) > _EMPTY_HU, 3)

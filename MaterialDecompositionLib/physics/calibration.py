@@ -28,10 +28,14 @@ DIAMETER_RANGE_MM = (10, 700)
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """CT numbers of the bases, each as (low-energy image, high-energy image).
+    """The CT numbers of iodine, HA and water, each as (low-energy image, high-energy image).
 
-    >>> Calibration(iodine=(34.0, 15.9), ha=(1.58, 1.01)).iodine_ratio > 2
-    True
+    `iodine` and `ha` are slopes, in HU above water per mg/mL, and `water` is water's own HU. `energies` names the two
+    images, like ("80kV", "140kV"). `diameter_mm` is the water-equivalent diameter of the body that the slopes hold for.
+    `scanner` names the scanner that they were measured on, and `source` says where they come from.
+
+    >>> round(Calibration(iodine=(34.0, 15.9), ha=(1.58, 1.01)).iodine_ratio, 2)
+    2.14
     """
 
     iodine: Pair
@@ -57,7 +61,9 @@ class Calibration:
 
     @classmethod
     def for_energies(cls, low: str | Energy, high: str | Energy, *, diameter_mm: float = ADULT_DIAMETER_MM) -> Self:
-        """Calibrate from physics, for a body of this water-equivalent diameter.
+        """Return the calibration that physics gives for the energies `low` and `high`, such as "80kV" and "Sn140kV".
+
+        `diameter_mm` is the body's water-equivalent diameter, which matters only at tube voltages.
 
         >>> round(Calibration.for_energies("40keV", "70keV").iodine[1])
         26
@@ -78,6 +84,7 @@ class Calibration:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
+        """Return the calibration in the JSON file at `path`, or refuse with what is wrong with the file."""
         try:
             return cls.from_dict(json.loads(Path(path).read_bytes()))
         except OSError as error:
@@ -87,6 +94,7 @@ class Calibration:
 
     @classmethod
     def from_dict(cls, stored: Any) -> Self:
+        """Return the calibration that `to_dict` turned into `stored`, after checking its format and entries."""
         if not isinstance(stored, dict) or stored.get("format") != FILE_FORMAT:
             raise DecompositionError(f'it lacks "format": "{FILE_FORMAT}"')
         if stored.get("version") != FILE_VERSION:
@@ -103,22 +111,24 @@ class Calibration:
         return cls(**values)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the entries of a calibration file, with its format and version."""
         return {"format": FILE_FORMAT, "version": FILE_VERSION, **dataclasses.asdict(self)}
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a JSON file to `path`. One that is there already is replaced only with `overwrite`."""
         from ..core.atomic import new_file
 
         with new_file(path, overwrite=overwrite) as draft:
             draft.write_text(json.dumps(self.to_dict(), indent=2) + "\n", encoding="utf-8")
 
     def describe(self) -> str:
-        """One line for people: where the numbers come from, and what they are."""
+        """Return one line for people: where the numbers come from, and what they are."""
         energies = f" for {self.energies[0]} and {self.energies[1]}" if self.energies else ""
         body = f", {self.diameter_mm:.0f} mm body" if self.diameter_mm else ""
         return f"{self.source}{energies}{body} (iodine {self.iodine[0]:.1f} and {self.iodine[1]:.1f} HU per mg/mL)"
 
     def carried_to(self, diameter_mm: float) -> Self:
-        """The same calibration for a body of another size, its slopes scaled by physics."""
+        """Return the calibration for a body of `diameter_mm`, with slopes scaled by physics. It must depend on size."""
         assert self.energies and self.diameter_mm
         old, new = (self.for_energies(*self.energies, diameter_mm=size) for size in (self.diameter_mm, diameter_mm))
         iodine, ha = np.multiply([self.iodine, self.ha], np.divide([new.iodine, new.ha], [old.iodine, old.ha]))
@@ -136,6 +146,7 @@ class Calibration:
 
     @property
     def iodine_ratio(self) -> float:
+        """The low image's iodine slope over the high image's. The larger it is, the better the pair separates."""
         return self.iodine[0] / self.iodine[1]
 
     def require_separable(self) -> None:
@@ -165,14 +176,15 @@ class Calibration:
 
     @cached_property
     def ha_equivalent(self) -> Pair:
-        """1 mg/mL of HA in the equivalent basis."""
+        """The iodine equivalent in mg/mL, and the water equivalent in HU, of 1 mg/mL of HA."""
         iodine, water = self.equivalent_basis @ self.ha
         return float(iodine), float(water)
 
     def equivalents(self, pair_hu: Floats, *, iodine: Floats | None = None) -> Floats:
-        """From (low, high) along the first axis to the equivalent basis, where water is (0, 0) and air (0, -1000).
+        """Return the iodine and water equivalents of `pair_hu`, which holds (low, high) along its first axis.
 
-        `iodine` takes the place of the calibration's two slopes, and may vary over the image.
+        Water becomes (0, 0) and air (0, -1000). `iodine` takes the place of the calibration's two slopes, and may vary
+        over the image.
         """
         if any(self.water):
             pair_hu = np.stack([image - water for image, water in zip(pair_hu, self.water, strict=True)])
@@ -185,7 +197,7 @@ class Calibration:
 
 @lru_cache(maxsize=1024)
 def slope(material: str, energy: Energy, diameter_mm: float = ADULT_DIAMETER_MM) -> float:
-    """HU per mg/mL of "iodine" or "ha" in water, less the water that it displaces."""
+    """Return the HU per mg/mL of "iodine" or "ha" in water, less the water that it displaces."""
     pure = {"iodine": PURE_IODINE, "ha": PURE_HA}[material]
     return hu_per_mg_ml(material, energy, diameter_mm) - PURE_WATER / pure
 

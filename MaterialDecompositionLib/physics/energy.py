@@ -74,7 +74,7 @@ def parse_energy(text: str | Energy) -> Energy:
 
 
 def shares_exposure(energy: Energy) -> bool:
-    """Whether the image's partner always comes from the very same photons."""
+    """Return whether the image's partner always comes from the very same photons."""
     return isinstance(energy, Monoenergetic) or energy.bin_kev is not None
 
 

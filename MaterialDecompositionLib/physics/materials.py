@@ -29,31 +29,31 @@ KEV = np.arange(10.0, 201.0)
 
 @cache
 def table(name: str) -> dict[str, Floats]:
-    """The columns of a table made by scripts/make_tables.py."""
+    """Return the columns of a table made by scripts/make_tables.py."""
     header, *rows = (Path(__file__).parent / "tables" / f"{name}.csv").read_text(encoding="ascii").splitlines()
     return dict(zip(header.split(","), np.loadtxt(rows, delimiter=",").T, strict=True))
 
 
 def mass_attenuation(material: str) -> Floats:
-    """In cm²/g, at each of `KEV`."""
+    """Return the material's mass attenuation coefficient in cm²/g, at each of `KEV`."""
     return table("attenuation")[material]
 
 
 def optical_depth(material: str, *, density_mg_ml: float, thickness_mm: float) -> Floats:
-    """-ln(transmission) of a slab, at each of `KEV`."""
+    """Return -ln(transmission) of a slab, at each of `KEV`."""
     return mass_attenuation(material) * (density_mg_ml * thickness_mm * 1e-4)
 
 
 def solute_volume(ha: Density, iodine: Density) -> Density:
-    """The fraction of a voxel that HA and iodine fill."""
+    """Return the fraction of a voxel that HA and iodine fill."""
     return ha / PURE_HA + iodine / PURE_IODINE
 
 
 def mass_conservation(ha: Floats, iodine: Floats, soft_tissue: Floats) -> Floats:
-    """The summed fractions of eq. 4: 1 where the three materials fill the voxel, less where it holds gas."""
+    """Return the summed fractions of eq. 4: 1 where the three materials fill the voxel, less where it holds gas."""
     return solute_volume(ha, iodine) + soft_tissue / PURE_WATER
 
 
 def near_70_kev(channels: Floats) -> Floats:
-    """The quiet image, in HU, of (iodine equivalent, water equivalent) along the first axis."""
+    """Return the quiet image, in HU, of (iodine equivalent, water equivalent) along the first axis."""
     return channels[1] + IODINE_HU_AT_70_KEV * channels[0]

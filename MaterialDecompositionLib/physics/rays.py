@@ -18,7 +18,7 @@ _WATER_MM = np.linspace(-200, 2000, 111)
 
 
 def apparent_water_mm(energy: Energy, integrals: Floats) -> Floats:
-    """The length of water that each ray is taken for. The last axis holds mg/mL × mm of water, iodine and HA."""
+    """Return the length of water that each ray is taken for. The last axis holds mg/mL × mm of water, iodine and HA."""
     weights, attenuation, water_depths = _beam(energy)
     # Not by BLAS, whose idle threads spin on the cores that slices need.
     transmitted = np.einsum("...b,b->...", np.exp(np.einsum("...m,mb->...b", integrals, -attenuation)), weights)

@@ -12,7 +12,7 @@ from .calibration import Calibration
 
 @dataclass(frozen=True)
 class Response:
-    """For each image, ascending CT numbers as the scanner gives them, and as the calibration expects them."""
+    """A curve for each image, from the CT numbers that the scanner gives to those that the calibration expects."""
 
     scanned_hu: Sequence[Sequence[float]]
     straight_hu: Sequence[Sequence[float]]
@@ -21,11 +21,11 @@ class Response:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        """The inverse of `to_dict`."""
+        """Return the response that `to_dict` turned into `stored`."""
         return cls(stored["scanned_hu"], stored["straight_hu"], Calibration.from_dict(stored["calibration"]))
 
     def to_dict(self) -> dict[str, Any]:
-        """As weights and results store it."""
+        """Return the curves and the calibration in the form in which weights and results store them."""
         return {
             "scanned_hu": self.scanned_hu,
             "straight_hu": self.straight_hu,
@@ -33,6 +33,6 @@ class Response:
         }
 
     def straightened(self, pair_hu: Floats) -> Floats:
-        """The pair, along the first axis, as it would be without the bend."""
+        """Return the pair, along the first axis, as it would be without the bend."""
         curves = zip(pair_hu, self.scanned_hu, self.straight_hu, strict=True)
         return np.stack([np.interp(*curve) for curve in curves], dtype=np.float32)

@@ -23,7 +23,7 @@ _CHARGE_SHARING_SHARE = 0.22
 
 
 def emitted(energy: Energy, filtration_mm_al: float = FILTRATION_MM_AL) -> Floats:
-    """Relative number of photons that reach the patient, at each of `KEV`."""
+    """Return the relative number of photons that reach the patient, at each of `KEV`."""
     if isinstance(energy, Monoenergetic):
         return np.maximum(1 - np.abs(KEV - energy.kev), 0)
     unfiltered = sum(
@@ -39,7 +39,7 @@ def emitted(energy: Energy, filtration_mm_al: float = FILTRATION_MM_AL) -> Float
 
 
 def detection(energy: Energy) -> tuple[Floats, Floats]:
-    """The chance that a photon is recorded, and the signal it then adds, at each of `KEV`."""
+    """Return the chance that a photon is recorded, and the signal it then adds, at each of `KEV`."""
     ones = np.ones_like(KEV)
     if isinstance(energy, Monoenergetic):
         return ones, ones
@@ -52,10 +52,10 @@ def detection(energy: Energy) -> tuple[Floats, Floats]:
 
 
 def hu_per_mg_ml(material: str, energy: Energy, diameter_mm: float) -> float:
-    """What 1 mg/mL adds to the CT number in the middle of a water cylinder, displacing nothing.
+    """Return what 1 mg/mL adds to the CT number in the middle of a water cylinder, displacing nothing.
 
-    After water beam-hardening correction, that is the material's attenuation over water's, both
-    averaged over the spectrum that leaves the cylinder.
+    After water beam-hardening correction, that is the material's attenuation over water's, both averaged over the
+    spectrum that leaves the cylinder.
     """
     chance, signal = detection(energy)
     water = optical_depth("water", density_mg_ml=PURE_WATER, thickness_mm=diameter_mm)

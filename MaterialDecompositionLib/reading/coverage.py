@@ -14,12 +14,12 @@ _METAL_AT_HIGH_ENERGY_HU = 3000
 
 
 def out_of_range(hu: Array) -> Mask:
-    """Padding, and CT numbers clipped at the top of the usual scale."""
+    """Return a mask of the padding, and of CT numbers that were clipped at the top of the usual scale."""
     return (hu <= _HIGHEST_PADDING_HU) | (np.abs(hu - _TWELVE_BIT_CEILING_HU) <= 1)
 
 
 def unmeasured(hu: Array) -> Mask:
-    """A slice's padding and clipped values, and the constant that scanners write outside their field of view."""
+    """Return a mask of a slice's padding, its clipped values, and the constant outside its field of view."""
     lowest, highest = hu.min(), hu.max()
     lacking = np.zeros(hu.shape, bool)
     if lowest <= _HIGHEST_PADDING_HU or highest >= _TWELVE_BIT_CEILING_HU - 1:
@@ -31,17 +31,17 @@ def unmeasured(hu: Array) -> Mask:
 
 
 def marked(hu: Array) -> Floats:
-    """A slice with NaN where it has no data, which interpolation then spreads instead of smearing."""
+    """Return a slice with NaN where it has no data, which interpolation then spreads instead of smearing."""
     values = hu.astype(np.float32)
     np.putmask(values, unmeasured(hu), np.nan)
     return values
 
 
 def cut_off(image: Floats, other: Floats) -> Mask:
-    """Where a smaller field of view was filled up with exactly -1000 HU.
+    """Return a mask of where a smaller field of view was filled up with exactly -1000 HU.
 
-    That may as well be noise-free air, so it counts only if the other image has a body there. A shift
-    between the images would also leave a body over air, but then on both sides.
+    That may as well be noise-free air, so it counts only if the other image has a body there. A shift between the
+    images would also leave a body over air, but then on both sides.
     """
     if not image[0, 0] > AIR_HU + 0.01:
         constant = _areas(np.abs(image - AIR_HU) < 0.01)
@@ -51,7 +51,7 @@ def cut_off(image: Floats, other: Floats) -> Mask:
 
 
 def lacks_data(low: Floats, high: Floats) -> Mask:
-    """Where either slice has no measurement, or the two cannot both be true."""
+    """Return a mask of where either slice has no measurement, or the two cannot both be true."""
     lacking = unmeasured(low) | unmeasured(high) | cut_off(low, high) | cut_off(high, low)
     lacking |= high > _METAL_AT_HIGH_ENERGY_HU
     lacking |= ((low < -950) & (high > -500)) | ((high < -950) & (low > -500))

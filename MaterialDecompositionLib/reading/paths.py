@@ -8,7 +8,7 @@ from ..core.errors import DecompositionError
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Every file, also in linked folders, each of which is entered once. Our own drafts are left out."""
+    """Return every file, also in linked folders, each of which is entered once. Our own drafts are left out."""
     found: list[Path] = []
     # A link that points upwards would bring in the neighbouring studies.
     entered = set(folder.resolve().parents)
@@ -23,7 +23,7 @@ def files_under(folder: Path) -> list[Path]:
 
 
 def itk_path(path: Path) -> str:
-    """The path as text. SimpleITK ends the whole process on one that is not valid UTF-8, so that is refused."""
+    """Return the path as text. SimpleITK ends the whole process on one that is not valid UTF-8, so that is refused."""
     try:
         return str(path).encode("utf-8").decode("utf-8")
     except UnicodeEncodeError:

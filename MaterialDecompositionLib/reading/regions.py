@@ -22,6 +22,8 @@ _MOST_SAMPLED_VOXELS = 100_000
 
 @dataclass(frozen=True)
 class Region:
+    """A named set of voxels, held as a mask within a box around them."""
+
     name: str
     box: tuple[slice, ...]
     """By (slice, row, column). Only this part of the volume is looked at."""
@@ -30,11 +32,15 @@ class Region:
     """The share of the segment that lies beyond the volume, and so is in none of its figures."""
 
     def values(self, volume: Array) -> Array:
+        """Return the volume's values in the region, as a flat array."""
         return volume[self.box][self.mask]
 
 
 def read_regions(source: sitk.Image | str | PathLike[str], grid: Grid) -> list[Region]:
-    """From Slicer's .seg.nrrd, whose segments may overlap, or from a plain label map, on any grid."""
+    """Return the segments as regions on `grid`.
+
+    `source` is Slicer's .seg.nrrd, whose segments may overlap, or a plain label map. It may lie on any grid.
+    """
     image = read_segmentation(source)
     own = Grid.of(image)
     layers = voxels(image).reshape(*own.size[::-1], -1)
@@ -42,7 +48,7 @@ def read_regions(source: sitk.Image | str | PathLike[str], grid: Grid) -> list[R
 
 
 def read_segmentation(source: sitk.Image | str | PathLike[str]) -> sitk.Image:
-    """As a volume, on its own grid."""
+    """Return a segmentation as a three-dimensional image on its own grid, reading it if `source` is a path."""
     if not isinstance(source, sitk.Image):
         if not Path(source).is_file():
             raise DecompositionError(f"{source} does not exist.")
@@ -75,7 +81,7 @@ def _segments(image: sitk.Image, layers: Array) -> list[tuple[str, int, int]]:
 
 
 def outside_share(mask: Mask, own: Grid, grid: Grid) -> float:
-    """The share of a mask on the grid `own` that lies beyond `grid`."""
+    """Return the share of a mask on the grid `own` that lies beyond `grid`."""
 
     def beyond(indices: Array) -> Mask:
         places = grid.indices(own.points(indices))

@@ -30,6 +30,8 @@ _OWN_QUANTITY = "MaterialDecomposition.Quantity"
 
 @dataclass(frozen=True)
 class Scan:
+    """One energy's volume in HU, with its classification and where it came from."""
+
     image: sitk.Image
     classification: Classification
     series: Series | None = None
@@ -42,19 +44,22 @@ class Scan:
 
     @property
     def header(self) -> Header:
+        """The attributes of its series' first frame, or those that its volume file carried."""
         return self.series.header if self.series else self.carried
 
     @property
     def headers(self) -> list[Header]:
+        """The attributes of every frame. A volume without a series has just one set."""
         return self.series.headers if self.series else [self.carried]
 
     @property
     def name(self) -> str:
+        """The series' description, which may be empty."""
         return self.header.text("SeriesDescription")
 
     @property
     def files(self) -> list[Path]:
-        """Those that it was read from."""
+        """The files that it was read from, which no output may replace."""
         return [frame.path for frame in self.series.frames] if self.series else [self.path] if self.path else []
 
 
@@ -62,7 +67,7 @@ Source: TypeAlias = Scan | Series | sitk.Image | str | PathLike[str]
 
 
 def read_scan(source: Source) -> Scan:
-    """From an image, a volume file, a DICOM file, a folder that holds one series, or a study's series."""
+    """Return the scan in an image, a volume file, a DICOM file, a folder of one series, or a study's series."""
     if isinstance(source, Scan):
         return source
     if isinstance(source, Series):
@@ -81,6 +86,7 @@ def read_scan(source: Source) -> Scan:
 
 
 def read_volume(path: Path) -> sitk.Image:
+    """Return the image in a volume file. Refuses one that is unreadable, truncated or too large."""
     reader = sitk.ImageFileReader()
     reader.SetFileName(itk_path(path))
     try:

@@ -25,7 +25,7 @@ _NUMBERS = ("PatientID", "AccessionNumber", "PatientBirthDate", "StudyDate")
 
 
 def without_identifiers(readings: Sequence[PhaseReading]) -> list[PhaseReading]:
-    """The same readings, with harmless labels for their phases, and the patient's name and numbers hidden in ROIs'."""
+    """Return the readings with harmless labels for their phases, and the patient's name and numbers hidden."""
     labels, secrets = anonymous_labels(readings), _secrets(readings)
     relabelled = {one.phase: label for one, label in zip(readings, labels, strict=True) if one.phase != label}
 
@@ -51,7 +51,7 @@ def without_identifiers(readings: Sequence[PhaseReading]) -> list[PhaseReading]:
 
 
 def anonymous_labels(readings: Sequence[PhaseReading]) -> list[str]:
-    """A label for each reading, no two alike. Only a lone reading's can be empty."""
+    """Return a label for each reading, no two alike. Only a lone reading's can be empty."""
     labels = [", ".join(filter(_HARMLESS.fullmatch, reading.phase.split(", "))) for reading in readings]
     counts = Counter(label.casefold() for label in labels)
     if len(labels) == 1 or (all(labels) and len(counts) == len(labels)):

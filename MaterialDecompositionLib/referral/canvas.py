@@ -36,7 +36,7 @@ class Entry:
 
     @property
     def warning_lines(self) -> list[str]:
-        """In the built-in font's characters."""
+        """The ROI's warning, wrapped to the picture's width, in the built-in font's characters."""
         warning = one_line(self.roi.readout.warning).replace("\N{EN DASH}", "-")
         return textwrap.wrap(warning.encode("ascii", "replace").decode(), _CHARACTERS_IN_A_LINE)
 
@@ -58,7 +58,7 @@ class Canvas:
             self._line(note, _MARGIN_PX, _FAINT, built_in(_SMALL_PX))
 
     def heading(self, left: str, right: str) -> None:
-        """What is shown, and where."""
+        """Draw what is shown at the top left, and where it lies at the top right."""
         small, middle = built_in(_SMALL_PX), _HEADING_PX / 2
         room_px = _WIDTH_PX - 3 * _MARGIN_PX - small.getlength(right)
         sizes = (size for size in range(_TEXT_PX, _SMALL_PX // 2, -1) if built_in(size).getlength(left) <= room_px)
@@ -67,7 +67,7 @@ class Canvas:
         self._draw.text((_WIDTH_PX - _MARGIN_PX, middle), right, _FAINT, small, "rm")
 
     def letters(self, left: str, right: str, top: str, bottom: str) -> None:
-        """The sides of the patient."""
+        """Draw the letters for the sides of the patient at the view's four edges."""
         width, height = VIEW_PX
         inset = _MARGIN_PX + _TEXT_PX / 4
         places = ((inset, height / 2), (width - inset, height / 2), (width / 2, inset), (width / 2, height - inset))
@@ -75,7 +75,7 @@ class Canvas:
             self._over_the_view(place, letter, "white", "mm")
 
     def ruler(self, pixel_mm: float) -> None:
-        """A bar of a round length."""
+        """Draw a bar of a round length, with that length above it."""
         longest_mm = _RULER_SHARE * VIEW_PX[0] * pixel_mm
         length_mm = max((one for one in _RULERS_MM if one <= longest_mm), default=_RULERS_MM[0])
         bottom, end = VIEW_PX[1] - _MARGIN_PX, _MARGIN_PX + round(length_mm / pixel_mm)
@@ -84,7 +84,7 @@ class Canvas:
         self._over_the_view((_MARGIN_PX, bottom - 12), f"{length_mm} mm", "white", "ls")
 
     def colour_scale(self, ramp: Array, window: Pair, unit: str) -> None:
-        """`ramp` holds a column of RGB bytes, from the top of the window to its bottom."""
+        """Draw the scale. `ramp` holds a column of RGB bytes, from the top of the window to its bottom."""
         left, top = VIEW_PX[0] + _MARGIN_PX, _HEADING_PX + (VIEW_PX[1] - _RAMP_PX[1]) // 2
         self.image.paste(Image.fromarray(ramp).resize(_RAMP_PX, Image.Resampling.NEAREST), (left, top))
         self._draw.rectangle((left - 1, top - 1, left + _RAMP_PX[0], top + _RAMP_PX[1]), outline=_FAINT)
@@ -95,13 +95,13 @@ class Canvas:
             self._draw.text((left + _RAMP_PX[0] + 9, down), f"{value:z.4g}", "white", built_in(_SMALL_PX), "lm")
 
     def outline(self, covered: Mask, colour: Colour) -> None:
-        """Just outside the covered pixels, so that it hides none of them."""
+        """Draw a line just outside the covered pixels, so that it hides none of them."""
         for width_px, ink in ((_OUTLINE_PX + 1, (0, 0, 0)), (_OUTLINE_PX, _bytes(colour))):
             ring = ndimage.binary_dilation(covered, iterations=width_px) & ~covered
             self.image.paste(ink, (0, _HEADING_PX), Image.fromarray(ring))
 
     def tag(self, covered: Mask, roi: Roi) -> None:
-        """The ROI's number, at the side of its outline that is furthest from other numbers."""
+        """Draw the ROI's number, at the side of its outline that is furthest from other numbers."""
         pixels = np.argwhere(covered)[:, ::-1]
         sides = np.array([[1, -1], [-1, -1], [1, 1], [-1, 1]])
         places = [
@@ -148,7 +148,7 @@ class Canvas:
 
 
 def without_legend(image: Image.Image) -> Image.Image:
-    """For a page, whose table says the same in less room."""
+    """Return a key image cropped to its heading and view, for a page whose table says the rest in less room."""
     return image.crop((0, 0, _WIDTH_PX, _HEADING_PX + VIEW_PX[1]))
 
 

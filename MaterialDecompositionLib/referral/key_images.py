@@ -41,7 +41,12 @@ _TISSUE_HU = 40.0
 
 @dataclass(frozen=True)
 class KeyView:
-    """What one key image shows."""
+    """What one key image shows.
+
+    `reading` is an index into the readings, and `request` the map. `centre_lps` is a point in patient coordinates, in
+    mm, that the `plane` passes through. `window` is the map's range, and `ct_window` that of the mixed image under an
+    overlay, whose `opacity` lies between 0 and 1. `height_mm` is the height of the field of view.
+    """
 
     reading: int
     """An index into the readings."""
@@ -74,7 +79,10 @@ class KeyView:
 
 
 def key_image(readings: Sequence[PhaseReading], view: KeyView, *, progress: Report = lambda share: None) -> Image.Image:
-    """The view as an RGB picture, 1024 pixels wide. `progress` gets the share that is done, and stops it by raising."""
+    """Return one `view` of the `readings` as an RGB picture, 1024 pixels wide.
+
+    `progress` gets the share that is done, and stops the work by raising.
+    """
     plane = plane_of(readings, view)
     reading, quantity = without_identifiers(readings)[view.reading], view.request.quantity
     asked = [view.request, request(MIXED.key), request(VALID.key)]
@@ -111,7 +119,7 @@ def key_image(readings: Sequence[PhaseReading], view: KeyView, *, progress: Repo
 
 
 def plane_of(readings: Sequence[PhaseReading], view: KeyView) -> Plane:
-    """The layer of voxels that a view shows. Refuses a view that the readings cannot give."""
+    """Return the layer of voxels that a view shows. Refuses a view that the readings cannot give."""
     if not 0 <= view.reading < len(readings):
         raise DecompositionError(f"A key image names reading {view.reading}, and there are {len(readings)}.")
     require_map(readings[view.reading], view.request)
@@ -127,7 +135,7 @@ def require_map(reading: PhaseReading, asked: Request) -> None:
 
 
 def default_key_views(readings: Sequence[PhaseReading]) -> list[KeyView]:
-    """The axial iodine overlay through each ROI, or through the middle of a phase that has none.
+    """Return the axial iodine overlay through each ROI, or through the middle of a phase that has none.
 
     ROIs that one slice shows well share it. The phases take turns until there are `MOST_DEFAULT_VIEWS`.
     """

@@ -10,7 +10,7 @@ MEASUREMENTS_FILE, ROIS_FILE = "measurements.dcm", "rois.dcm"
 
 
 def measurement_files(reading: PhaseReading) -> list[str]:
-    """The names of the files that `write_measurements` writes of this reading, which has none without ROIs."""
+    """Return the names of the files that `write_measurements` writes of this reading, which has none without ROIs."""
     has_masks = any(roi.is_placed for roi in reading.rois)
     return [MEASUREMENTS_FILE, *([ROIS_FILE] if has_masks else [])] if reading.regions else []
 
@@ -18,7 +18,7 @@ def measurement_files(reading: PhaseReading) -> list[str]:
 def write_measurements(
     reading: PhaseReading, names: SeriesNames, measurements: Path, rois: Path | None = None, *, report: Report
 ) -> None:
-    """The Structured Report and, if an ROI has a voxel, the Segmentation that it refers to."""
+    """Write the Structured Report and, if an ROI has a voxel, the Segmentation that it refers to."""
     # highdicom takes a second to import.
     from .structured_report import measurement_objects
 

@@ -38,7 +38,7 @@ class Plane:
 
     @classmethod
     def through(cls, grid: Grid, name: str, point_lps: Sequence[float]) -> Self:
-        """Refuses a point whose layer lies outside the scan."""
+        """Return the plane of this name through a point. Refuses a point whose layer lies outside the scan."""
         axis = axis_across(grid, name)
         place = grid.indices(np.array(point_lps, float))[2 - axis]
         if not -0.5 <= place < grid.size[2 - axis] - 0.5:
@@ -68,15 +68,15 @@ class Plane:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of the layer's arrays."""
+        """The shape of the layer's arrays."""
         return tuple(np.delete(self.grid.size[::-1], self.axis).tolist())
 
     def places(self, indices: Array) -> Floats:
-        """Of voxels given by their two indices in the layer."""
+        """Return the places, as (right, down) in mm, of voxels that are given by their two indices in the layer."""
         return self.grid.points(np.insert(indices, self.axis, self.index, axis=-1)[..., ::-1]) @ self.directions.T
 
     def position(self, point_lps: Sequence[float]) -> str:
-        """Where the layer passes the point, such as "S: 12.5 mm"."""
+        """Return where the layer passes the point, such as "S: 12.5 mm"."""
         indices = self.grid.indices(np.array(point_lps, float))
         indices[2 - self.axis] = self.index
         along = np.abs(np.cross(*PLANES[self.name]))
@@ -84,7 +84,7 @@ class Plane:
         return f"{_letter(along if distance_mm >= 0 else -along)}: {abs(distance_mm):.1f} mm"
 
     def values(self, measurement: Measurement, asked: Sequence[Request], progress: Report) -> list[Array]:
-        """Each map in the layer. One across the slices is computed a few slices at a time."""
+        """Return each map in the layer. One across the slices is computed a few slices at a time."""
         volume, across = self.grid.size[::-1], measurement.layout.axes[0]
         box = [slice(0, length) for length in volume]
         box[self.axis] = slice(self.index, self.index + 1)
@@ -98,7 +98,7 @@ class Plane:
         return [np.concatenate(parts, axis=across).squeeze(self.axis) for parts in zip(*slabs, strict=True)]
 
     def cut(self, region: Region) -> Mask:
-        """The region's voxels in the layer."""
+        """Return the region's voxels in the layer."""
         mask, across = np.zeros(self.shape, bool), region.box[self.axis]
         if across.start <= self.index < across.stop:
             within = tuple(part for axis, part in enumerate(region.box) if axis != self.axis)
@@ -116,7 +116,7 @@ class Viewport:
     pixel_mm: float
 
     def sample(self, values: Array, *, outside: float = 0) -> Floats:
-        """The layer's values at the picture's pixels, interpolated linearly, and never with what lies outside it."""
+        """Return the layer's values at the picture's pixels, interpolated linearly but never with what lies outside."""
         indices, is_inside = self._indices
         sampled = ndimage.map_coordinates(values.astype(np.float32), indices, order=1, mode="nearest")
         return np.where(is_inside, sampled, np.float32(outside))
@@ -139,12 +139,12 @@ class Viewport:
         return indices, ((indices >= -0.5) & (indices <= ends)).all(axis=0)
 
     def covered(self, mask: Mask) -> Mask:
-        """The pixels that a mask of the layer covers."""
+        """Return the pixels that a mask of the layer covers."""
         return self.sample(mask) >= 0.5
 
 
 def axis_across(grid: Grid, name: str) -> int:
-    """The one of (slice, row, column) whose layers are most nearly planes of this name."""
+    """Return the one of (slice, row, column) whose layers are most nearly planes of this name."""
     if name not in PLANES:
         raise DecompositionError(f"There is no plane {name!r}; choose from {', '.join(PLANES)}.")
     return int(np.abs(_normals(grid) @ np.cross(*PLANES[name])).argmax())

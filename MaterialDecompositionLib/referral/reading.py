@@ -41,7 +41,7 @@ class Roi:
 
     @property
     def name(self) -> str:
-        """Never empty."""
+        """The segment's name or, if that is empty, "ROI" and its number."""
         return self.readout.figures.segment.strip() or f"ROI {self.number}"
 
     @property
@@ -61,12 +61,12 @@ class Roi:
 
     @property
     def volume_ml(self) -> float:
-        """Of its valid voxels, which the figures are of."""
+        """The volume of its valid voxels, which the figures are of."""
         return self.readout.figures.voxels * self.readout.figures.voxel_ml
 
     @property
     def volume_text(self) -> str:
-        """In mL, to three digits."""
+        """The volume in mL, to three digits."""
         return np.format_float_positional(self.volume_ml, 3, fractional=False, trim="-") if self.has_reading else BLANK
 
     @property
@@ -77,14 +77,18 @@ class Roi:
         return [one for one in _TOLD_FIRST if one in measured] + others
 
     def stated(self, quantity: Quantity) -> str:
-        """Such as "Fat fraction 12 %"."""
+        """Return its mean in one map in words, such as "Fat fraction 12 %"."""
         unit = "mL" if quantity.dtype == "uint8" else quantity.unit
         return f"{quantity.label} {self.readout.cell(quantity).text} {unit}".strip()
 
 
 @dataclass(frozen=True)
 class PhaseReading:
-    """One phase of one patient."""
+    """One phase of one patient with its ROIs' readings. `PhaseReading.of` makes one from a result.
+
+    `phase` is its label, `measurement` and `provenance` are the result's, and `source` is the low-energy series.
+    `regions`, `readouts` and `colours` each hold one entry for each ROI.
+    """
 
     phase: str
     """Such as "Venous". It may be empty."""
@@ -118,10 +122,11 @@ class PhaseReading:
         maps: Iterable[str] = (),
         haematocrit: float | None = None,
     ) -> Self:
-        """Measure a result in its ROIs: a .seg.nrrd or a label map that was drawn on it, or those of `Rois.place`.
+        """Return the reading of a `result` in its `rois`.
 
-        `phase` is by default what the headers state. `reference` names the ROI that iodine is divided by. `maps` names
-        those to measure beyond the standard ones, of which "ecv" needs `haematocrit` and the blood as the reference.
+        `rois` is a .seg.nrrd or a label map that was drawn on it, or the list from `Rois.place`. `phase` is by default
+        what the headers state. `reference` names the ROI that iodine is divided by. `maps` names those to measure
+        beyond the standard ones, of which "ecv" needs `haematocrit` and the blood as the reference.
         """
         measurement, pair = result.measurement, result.pair
         if not isinstance(rois, list):

@@ -26,9 +26,10 @@ _HOW_TO_READ = (
 def report(
     readings: Sequence[PhaseReading], views: Sequence[KeyView] | None = None, *, identifiers: bool = False
 ) -> Page:
-    """The page, which `save` writes as one HTML file. Without `views` it has the default key images.
+    """Return the page for one patient's `readings`, which its `save` writes as one HTML file.
 
-    It names the patient, the study and the series only with `identifiers`.
+    Without `views` it has the default key images. It names the patient, the study and the series only with
+    `identifiers`.
     """
     require_one_patient(readings)
     views = default_key_views(readings) if views is None else views
@@ -36,7 +37,7 @@ def report(
 
 
 def page_of(phases: Sequence[Summary], failed: Sequence[str] = ()) -> Page:
-    """The report of one patient's phases. `failed` names those that should have been among them."""
+    """Return the report of one patient's phases. `failed` names those that should have been among them."""
     page = Sheet("Spectral CT measurements")
     studies = dict.fromkeys(tuple(phase.study) for phase in phases)
     page.facts(

@@ -50,7 +50,7 @@ _ML, _PERCENT = Code("ml", "UCUM", "mL"), Code("%", "UCUM", "%")
 
 
 def measurement_objects(reading: PhaseReading, names: SeriesNames, report: Report) -> tuple[Dataset, Dataset | None]:
-    """The report and the segmentation of a reading with ROIs. There is no segmentation if no ROI has a voxel."""
+    """Return the report and the segmentation of a reading with ROIs. There is no segmentation if no ROI has a voxel."""
     source, rois = names.source, reading.rois
     uids = _tracking_uids(rois, source.header.text("StudyInstanceUID"))
     placed = [roi for roi in rois if roi.is_placed]

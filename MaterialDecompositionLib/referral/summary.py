@@ -24,7 +24,7 @@ _LEGEND_CHARACTERS = 17
 
 @dataclass(frozen=True)
 class Summary:
-    """Its words name the patient only if it was made with identifiers."""
+    """The words, pictures and curves of one phase. They name the patient only if it was made with identifiers."""
 
     label: str
     """What the key images call the phase."""
@@ -44,7 +44,10 @@ def summaries(
     identifiers: bool,
     on_step: Callable[[], None] = lambda: None,
 ) -> list[Summary]:
-    """One for each reading, from key images that are drawn already. `on_step` is called between the slow steps."""
+    """Return a summary of each reading, from key images that are drawn already.
+
+    `on_step` is called between the slow steps.
+    """
     labels, found = anonymous_labels(readings), []
     for index, reading in enumerate(readings if identifiers else without_identifiers(readings)):
         header = reading.source.header if reading.source and identifiers else None
@@ -65,7 +68,7 @@ def summaries(
 
 
 def method_of(reading: PhaseReading, *, identifiers: bool) -> str:
-    """How the figures were made, in a few sentences."""
+    """Return how the figures were made, in a few sentences."""
     measurement, provenance = reading.measurement, reading.provenance
     calibration = measurement.calibration
     if not identifiers and not calibration.is_from_physics:

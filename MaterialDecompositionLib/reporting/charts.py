@@ -15,6 +15,8 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 400, 30, 260
 
 @dataclass(frozen=True)
 class Curve:
+    """One line or set of points in a chart. It is in the legend unless its label is empty."""
+
     label: str
     x: ArrayLike
     y: ArrayLike
@@ -24,10 +26,12 @@ class Curve:
     """By default, its place among the curves."""
 
     def colour_at(self, place: int) -> str:
+        """Return its colour as "#rrggbb", given its `place` among the chart's curves."""
         return COLOURS[(place if self.colour is None else self.colour) % len(COLOURS)]
 
 
 def chart(title: str, x_label: str, y_label: str, curves: Sequence[Curve]) -> str:
+    """Return an SVG element with the curves, on axes whose round ticks enclose them all."""
     x_ticks = _ticks(np.concatenate([np.ravel(curve.x) for curve in curves]))
     y_ticks = _ticks(np.concatenate([np.ravel(curve.y) for curve in curves]))
 

@@ -25,18 +25,18 @@ _UNSHAPED_SCRIPTS = ("LATIN", "GREEK", "CYRILLIC", "ARMENIAN", "GEORGIAN", "CJK"
 
 @cache
 def built_in(size_px: int) -> Font:
-    """The font for the product's own words, which is the same on every machine."""
+    """Return the font for the product's own words, which is the same on every machine."""
     return ImageFont.load_default(size_px)
 
 
 def one_line(text: str) -> str:
-    """With accents joined to their letters, and a space for each line break and each invisible control."""
+    """Return the text with accents joined to their letters, and a space for each line break and invisible control."""
     visible = (" " if unicodedata.category(character)[0] == "C" else character for character in text)
     return " ".join(unicodedata.normalize("NFC", "".join(visible)).split())
 
 
 def font_for(text: str, size_px: int) -> Font | None:
-    """The first font that writes every character of one line rightly, or None if this machine has none."""
+    """Return the first font that writes every character of one line rightly, or None if this machine has none."""
     needs_shaping = any(
         character.isalpha() and not unicodedata.name(character, "").startswith(_UNSHAPED_SCRIPTS) for character in text
     )

@@ -12,6 +12,9 @@ _STOPS = {0.0: (0.25, 0.1, 0.75), 0.15: (0.72, 0.1, 0.8), 0.4: (1, 0.2, 0.25), 0
 
 
 def overlay_colours() -> Floats:
-    """256 RGB rows from 0 to 1, steadily brighter. Even the first is a full colour, so that faint iodine shows."""
+    """Return 256 RGB rows from 0 to 1, steadily brighter.
+
+    Even the first is a full colour, so that faint iodine shows.
+    """
     places = np.linspace(0, 1, 256)
     return np.column_stack([np.interp(places, list(_STOPS), channel) for channel in zip(*_STOPS.values(), strict=True)])

@@ -39,6 +39,8 @@ class Marked(str):
 
 
 class Page:
+    """An HTML page that grows from top to bottom, and that `save` writes as one file."""
+
     def __init__(self, title: str) -> None:
         self._title = title
         self._parts = [f"<h1>{escape(title)}</h1>"]
@@ -47,18 +49,21 @@ class Page:
         self.text(f"MaterialDecomposition {VERSION}. Research software, not a medical device.")
 
     def heading(self, text: str) -> None:
+        """Start a new section, whose heading also captions its tables in `tables_as_text`."""
         self._heading = text
         self._parts.append(f"<h2>{escape(text)}</h2>")
 
     def text(self, text: str) -> None:
+        """Add a paragraph."""
         self._parts.append(f"<p>{escape(text)}</p>")
 
     def banner(self, text: str, tone: Tone) -> None:
-        """A conclusion, which goes with the tables when they are printed as text."""
+        """Add a conclusion, which goes with the tables when they are printed as text."""
         self._parts.append(f'<p class="banner {tone}">{escape(text)}</p>')
         self._tables.append(f"{text}\n")
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        """Add a table. A cell that is `Marked` gets its tone's colour."""
         lines = [header, *rows]
         cells = [
             [_cell(tag, cell) for cell in line] for line, tag in zip(lines, ["th"] + ["td"] * len(lines), strict=False)
@@ -68,15 +73,19 @@ class Page:
         self._tables.append("\n".join([f"{self._heading}\n", *(f"| {' | '.join(line)} |" for line in lines), ""]))
 
     def picture(self, image: Image.Image) -> None:
+        """Add a picture, which is stored in the page itself."""
         self._parts.append(f'<img alt="{escape(self._heading)}" src="{png_address(image)}">')
 
     def chart(self, title: str, x_label: str, y_label: str, curves: Sequence[Curve]) -> None:
+        """Add a chart of these curves."""
         self._parts.append(chart(title, x_label, y_label, curves))
 
     def tables_as_text(self) -> str:
+        """Return the banners and tables in Markdown, for a terminal."""
         return "\n".join(self._tables)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the page to `path`. A file that is there already is replaced only with `overwrite`."""
         head = f'<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>{escape(self._title)}</title>'
         with new_file(path, overwrite=overwrite) as draft:
             draft.write_text(
@@ -87,7 +96,7 @@ class Page:
 
 
 def png_address(image: Image.Image) -> str:
-    """An address that holds the picture itself, so that a page needs no other file."""
+    """Return an address that holds the picture itself, so that a page needs no other file."""
     png = io.BytesIO()
     image.save(png, "PNG")
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

@@ -25,6 +25,7 @@ class Strip:
 
 
 def picture(strips: Sequence[Strip]) -> Image.Image:
+    """Return the strips one below another, each slice under its caption, with a colour scale beside each row."""
     columns = max(len(strip.slices) for strip in strips)
     height, width = next(iter(strips[0].slices.values())).shape
     size = (_PANEL_PX, round(_PANEL_PX * height / width))
@@ -53,7 +54,7 @@ def picture(strips: Sequence[Strip]) -> Image.Image:
 
 
 def comparison(results: Mapping[str, Mapping[Quantity, Array]]) -> Image.Image:
-    """The three maps of each result, as in the paper's Figure 4."""
+    """Return a picture of the three maps of each result, as in the paper's Figure 4."""
     return picture(
         [
             Strip(quantity, {name: maps[quantity] for name, maps in results.items()})

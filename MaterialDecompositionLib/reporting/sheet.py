@@ -52,13 +52,13 @@ class Sheet(Page):
         self._parts.insert(0, f"<style>{_STYLE}</style>")
 
     def facts(self, facts: Iterable[tuple[str, Sequence[str]]]) -> None:
-        """A line for each term, with its parts. Empty parts are left out, and so are terms without any."""
+        """Add a line for each term, with its parts. Empty parts are left out, and so are terms without any."""
         lines = ((term, "; ".join(map(_isolated, filter(None, parts)))) for term, parts in facts)
         listed = (f"<dt>{_isolated(term)}</dt><dd>{line}</dd>" for term, line in lines if line)
         self._parts.append(f"<dl>{''.join(listed)}</dl>")
 
     def pictures(self, captioned: Sequence[tuple[Image.Image, str]], *, is_crowded: bool) -> None:
-        """Side by side, each above its caption. On a crowded sheet they take fewer rows."""
+        """Add pictures side by side, each above its caption. On a crowded sheet they take fewer rows."""
         count, aspect = len(captioned), max(image.height / image.width for image, _ in captioned)
         rows = math.ceil(count / _MOST_COLUMNS) if is_crowded else round(math.sqrt(count))
         columns = min(math.ceil(count / rows), _MOST_COLUMNS)
@@ -72,7 +72,10 @@ class Sheet(Page):
         self._parts.append(f'<div class="pictures" style="{style}">{"".join(figures)}</div>')
 
     def grouped_table(self, header: Sequence[str], groups: Iterable[tuple[int, str, Sequence[Line]]]) -> None:
-        """Each group has a number, a name and its lines. The labels show if the header has a column for them."""
+        """Add a table in which each group has a number, a name and its lines.
+
+        The labels show if the header has a column for them.
+        """
         parts = [f"<thead><tr>{''.join(f'<th>{_isolated(cell)}</th>' for cell in header)}</tr></thead>"]
         for number, name, lines in groups:
             rows = [row for line in lines for row in _rows(line, columns=len(header) - 1)]
@@ -81,7 +84,7 @@ class Sheet(Page):
         self._parts.append(f"<div><table>{''.join(parts)}</table></div>")
 
     def charts(self, x_label: str, y_label: str, curves: Iterable[tuple[str, Sequence[Curve]]]) -> None:
-        """A row of small charts, each from its title and its curves."""
+        """Add a row of small charts, each from its title and its curves."""
         drawn = (chart(title, x_label, y_label, its_curves) for title, its_curves in curves)
         scaled = "".join(f'<svg viewBox="0 0 530 305">{one}</svg>' for one in drawn)
         self._parts.append(f'<div class="charts">{scaled}</div>')

@@ -27,7 +27,7 @@ _FAT_SHARE_BY_HU = ((-400, -150, -85, 35), (0, 1, 1, 0))
 def materials_of(
     hu: Floats, skeleton: Floats, *, iodine_above_hu: float | None = None, added_iodine: Floats | float = 0.0
 ) -> dict[str, Floats]:
-    """mg/mL of "ha", "iodine", "muscle" and "fat" that give these CT numbers.
+    """Return the mg/mL of "ha", "iodine", "muscle" and "fat" that give these CT numbers.
 
     `skeleton` is each voxel's share of bone. Outside it, what is denser than soft tissue is mineral or, in a scan with
     contrast, iodine from `iodine_above_hu` up. `added_iodine` is in mg/mL of tissue, and gas holds none of it.

@@ -19,13 +19,13 @@ _OVERSAMPLING = 3
 
 
 def mixture(solvent: Composition, *, ha: float = 0, iodine: float = 0) -> Composition:
-    """HA and iodine in a solvent, of which they displace their own volume."""
+    """Return the composition of HA and iodine, in mg/mL, in a solvent of which they displace their own volume."""
     rest = 1 - solute_volume(ha, iodine)
     return {**{name: density * rest for name, density in solvent.items()}, "ha": ha, "iodine": iodine}
 
 
 def true_maps(materials: dict[str, Floats]) -> dict[str, Floats]:
-    """From each material's mg/mL to "ha", "iodine" and "soft_tissue", and to "vnc", the HU at 70 keV without iodine."""
+    """Return the true "ha", "iodine" and "soft_tissue" in mg/mL, and "vnc", the HU at 70 keV without iodine."""
     blank = np.zeros_like(next(iter(materials.values())))
     solutes = {name: materials.get(name, blank) for name in ("ha", "iodine")}
     plain = {name: density for name, density in materials.items() if name != "iodine"}
@@ -35,20 +35,25 @@ def true_maps(materials: dict[str, Floats]) -> dict[str, Floats]:
 
 
 def pixel_centres(size: int, pixel_mm: float) -> Floats:
+    """Return the positions in mm of a row of pixels, measured from the row's middle."""
     return (np.arange(size) - (size - 1) / 2) * pixel_mm
 
 
 class Scannable(Protocol):
+    """Anything that the scanner model can project."""
+
     @property
     def radius_mm(self) -> float:
-        """No material lies further from the centre."""
+        """The distance from the centre beyond which there is no material."""
 
     def project(self, angles: Floats, offsets_mm: Floats) -> dict[str, Floats]:
-        """Each material's line integrals in mg/mL × mm, by angle and offset."""
+        """Return each material's line integrals in mg/mL × mm, by angle and offset."""
 
 
 @dataclass(frozen=True)
 class Ellipse:
+    """One uniform part of a phantom, turned by `degrees` about its own centre."""
+
     name: str
     composition: Composition
     centre_mm: tuple[float, float]
@@ -56,12 +61,14 @@ class Ellipse:
     degrees: float = 0.0
 
     def covers(self, x: Floats, y: Floats, *, margin_mm: float = 0) -> Mask:
+        """Return which of the points, in mm, lie inside once both radii have grown by `margin_mm`."""
         cos, sin = np.cos(np.radians(self.degrees)), np.sin(np.radians(self.degrees))
         x, y = x - self.centre_mm[0], y - self.centre_mm[1]
         a, b = (radius + margin_mm for radius in self.radii_mm)
         return ((cos * x + sin * y) / a) ** 2 + ((cos * y - sin * x) / b) ** 2 <= 1
 
     def chords_mm(self, angles: Floats, offsets_mm: Floats) -> Floats:
+        """Return the length of each ray's path through the ellipse, by angle and offset."""
         a, b = self.radii_mm
         turned = angles - np.radians(self.degrees)
         reach = ((a * np.cos(turned)) ** 2 + (b * np.sin(turned)) ** 2)[:, None]
@@ -71,7 +78,7 @@ class Ellipse:
 
 @dataclass(frozen=True)
 class Phantom:
-    """Each ellipse lies wholly inside, or wholly outside, each earlier one."""
+    """A slice made of ellipses, each of which lies wholly inside, or wholly outside, each earlier one."""
 
     ellipses: tuple[Ellipse, ...]
     field_of_view_mm: float
@@ -81,9 +88,11 @@ class Phantom:
 
     @property
     def radius_mm(self) -> float:
+        """The distance from the centre beyond which there is no ellipse."""
         return max(float(np.hypot(*ellipse.centre_mm)) + max(ellipse.radii_mm) for ellipse in self.ellipses)
 
     def project(self, angles: Floats, offsets_mm: Floats) -> dict[str, Floats]:
+        """Return each material's exact line integrals in mg/mL × mm, by angle and offset."""
         integrals: dict[str, Floats] = {}
         for ellipse, change in self._changes():
             chords = ellipse.chords_mm(angles, offsets_mm)
@@ -93,7 +102,7 @@ class Phantom:
         return integrals
 
     def truth(self, size: int) -> dict[str, Floats]:
-        """The `true_maps`, with partial volume."""
+        """Return the `true_maps`, with partial volume."""
         x, y = self.grid(size * _OVERSAMPLING)
         materials: dict[str, Floats] = defaultdict(lambda: np.zeros((size, size), np.float32))
         for ellipse, change in self._changes():
@@ -103,7 +112,7 @@ class Phantom:
         return true_maps(materials)
 
     def region(self, name: str, size: int) -> Mask:
-        """An ROI: an ellipse less 30 % of its radius, at most 4.5 mm, and clear of whatever lies within it."""
+        """Return an ROI: an ellipse less 30 % of its radius, at most 4.5 mm, and clear of whatever lies within it."""
         x, y = self.grid(size)
         ellipse = self[name]
         inside = ellipse.covers(x, y, margin_mm=-min(0.3 * min(ellipse.radii_mm), 4.5))
@@ -112,6 +121,7 @@ class Phantom:
         return inside
 
     def grid(self, size: int) -> tuple[Floats, Floats]:
+        """Return the pixels' x as a row and their y as a column, in mm, for an image of `size` pixels across."""
         centres = pixel_centres(size, self.field_of_view_mm / size).astype(np.float32)
         return centres[None, :], centres[:, None]
 

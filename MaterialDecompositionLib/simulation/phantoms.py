@@ -29,7 +29,7 @@ PAPER_TEST_INSERTS = (
 
 
 def paper_phantom() -> Phantom:
-    """All inserts of Table 2 in the paper's 35 × 27 cm water phantom, in its 275 mm field of view."""
+    """Return all inserts of Table 2 in the paper's 35 × 27 cm water phantom, in its 275 mm field of view."""
     outer = [
         *((f"iodine {c}", mixture(WATER, iodine=c), 30.0) for c in (2, 5, 10, 15)),
         ("blood + iodine 2", mixture(BLOOD, iodine=2), 30),
@@ -46,7 +46,7 @@ def paper_phantom() -> Phantom:
 
 
 def ring(inserts: list[tuple[str, Composition, float]], radius_mm: float) -> list[Ellipse]:
-    """(name, composition, diameter) spread evenly around a circle."""
+    """Return round inserts, each given as (name, composition, diameter in mm), spread evenly around a circle."""
     angles = np.linspace(0, 2 * np.pi, len(inserts), endpoint=False) - np.pi / 2
     return [
         Ellipse(name, composition, (radius_mm * np.cos(angle), radius_mm * np.sin(angle)), (diameter / 2,) * 2)
@@ -55,7 +55,7 @@ def ring(inserts: list[tuple[str, Composition, float]], radius_mm: float) -> lis
 
 
 def abdomen_phantom(*, contrast: float = 1.0) -> Phantom:
-    """A portal-venous abdomen; `contrast=0` is the same body unenhanced."""
+    """Return a portal-venous abdomen; `contrast=0` is the same body unenhanced."""
 
     def enhanced(tissue: Composition, iodine: float) -> Composition:
         return mixture(tissue, iodine=iodine * contrast)
@@ -88,7 +88,7 @@ def abdomen_phantom(*, contrast: float = 1.0) -> Phantom:
 
 
 def chest_phantom(*, contrast: float = 1.0) -> Phantom:
-    """A chest with one perfused and one unperfused lung."""
+    """Return a chest with one perfused and one unperfused lung."""
     lung: Composition = {"muscle": 210}
     vessel = mixture(BLOOD, iodine=9 * contrast)
     return Phantom(
@@ -110,7 +110,7 @@ def chest_phantom(*, contrast: float = 1.0) -> Phantom:
 
 
 def head_phantom() -> Phantom:
-    """An unenhanced head with a thick skull, a fresh haematoma and an enhancing tumour."""
+    """Return an unenhanced head with a thick skull, a fresh haematoma and an enhancing tumour."""
     brain: Composition = {"muscle": 1040}
     return Phantom(
         (
@@ -127,7 +127,7 @@ def head_phantom() -> Phantom:
 
 
 def rods_phantom(rods: list[tuple[str, Composition]], diameter_mm: float = 330) -> Phantom:
-    """Rods of 28 mm in a ring, in a cylinder of water."""
+    """Return rods of 28 mm in a ring, in a cylinder of water."""
     inserts = ring([(name, composition, 28.0) for name, composition in rods], 0.3 * diameter_mm * (len(rods) > 1))
     return Phantom((Ellipse("water", WATER, (0, 0), (diameter_mm / 2,) * 2), *inserts), 360)
 

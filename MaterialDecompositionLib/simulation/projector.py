@@ -10,7 +10,10 @@ from .phantom import pixel_centres
 
 @cache
 def projector(size: int, views: int) -> sparse.csr_array:
-    """A square's pixels by the rays of each view in turn, over half a circle, with linear interpolation."""
+    """Return the matrix from a square's pixels to the rays of each view in turn, over half a circle.
+
+    It interpolates linearly between the two nearest rays.
+    """
     angles = np.linspace(0, np.pi, views, endpoint=False)
     channels, centres = size * 3 // 2, pixel_centres(size, 1)
     places = centres[:, None, None] * np.sin(angles) + centres[:, None] * np.cos(angles) + (channels - 1) / 2

@@ -50,7 +50,7 @@ class SampleExam:
     findings: tuple[Finding, ...]
 
     def finding(self, name: str) -> Finding:
-        """One of "Aorta", "Renal mass", "Hyperdense cyst", "Liver lesion" and "Stone"."""
+        """Return the finding named "Aorta", "Renal mass", "Hyperdense cyst", "Liver lesion" or "Stone"."""
         return {finding.name: finding for finding in self.findings}[name]
 
 
@@ -107,9 +107,10 @@ _LESIONS = (
 
 
 def sample_exam(size: int = 384) -> SampleExam:
-    """A simulated dual-source abdomen of 17 slices, each `size` pixels square, in the arterial and the venous phase.
+    """Return a simulated dual-source abdomen in the arterial and the venous phase.
 
-    The organs move by 4.6 mm between the phases. The same size always gives the same images.
+    It has 17 slices, each `size` pixels square. The organs move by 4.6 mm between the phases. The same size always
+    gives the same images.
     """
     scanner = Scanner(SCANNERS["dual-source"], size=size, views=min(size, _MOST_VIEWS))
     findings = tuple(

@@ -30,6 +30,8 @@ _UPSAMPLING = 8
 
 @dataclass(frozen=True)
 class Scanner:
+    """A simulated scanner that makes two square images of `size` pixels, one at each of its energies."""
+
     energies: tuple[str, str]
     size: int = 512
     views: int = 720
@@ -39,7 +41,7 @@ class Scanner:
     def scan(
         self, phantom: Scannable, field_of_view_mm: float, *, doses_mgy: list[float | None], seed: int = 0
     ) -> tuple[Floats, Floats]:
-        """The low and high images in HU, with one slice for each dose; `None` gives a slice without noise."""
+        """Return the low and high images in HU, with one slice for each dose; `None` gives a slice without noise."""
         rng = np.random.default_rng(seed)
         pixel_mm = field_of_view_mm / self.size
         angles = np.linspace(0, np.pi, self.views, endpoint=False)
@@ -77,13 +79,13 @@ class Scanner:
 
 
 def ramp_filter(length: int) -> Floats:
-    """The spectrum of Kak and Slaney's discrete ramp."""
+    """Return the spectrum of Kak and Slaney's discrete ramp."""
     lags = np.minimum(np.arange(length), length - np.arange(length))
     return fft.rfft(np.where(lags % 2, -1 / (np.pi * np.maximum(lags, 1)) ** 2, 0.25 * (lags == 0))).real
 
 
 def as_image(slices_hu: Floats, field_of_view_mm: float, *, description: str = "") -> sitk.Image:
-    """A centred volume, with a series description if one is given."""
+    """Return a centred volume, with a series description if one is given."""
     image = sitk.GetImageFromArray(slices_hu)
     image.SetSpacing((field_of_view_mm / image.GetWidth(),) * 2 + (SLICE_MM,))
     image.SetOrigin([-(size - 1) / 2 * step for size, step in zip(image.GetSize(), image.GetSpacing(), strict=True)])

@@ -31,6 +31,7 @@ def write_ct_series(
     names: SeriesNames,
     report: Report,
 ) -> None:
+    """Write a new folder with a 16-bit file for each slice, each of which refers to its source images."""
     grid, volume = Grid.of(image), voxels(image)
     # One slope for the series, made coarser where the usual one would clip.
     slope = quantity.step

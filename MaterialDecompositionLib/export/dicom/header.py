@@ -27,7 +27,10 @@ _OPTIONAL = (
 
 
 def series_header(names: SeriesNames, content: Quantity | str, provenance: dict[str, Any]) -> Dataset:
-    """A new series in the source's study and frame of reference. `content` is as for `SeriesNames.of`."""
+    """Return the attributes of a new series in the source's study and frame of reference.
+
+    `content` is as for `SeriesNames.of`.
+    """
     header, name, dataset = names.source.header, names.of(content), Dataset()
     dataset.SpecificCharacterSet = "ISO_IR 192"
     for keyword in (*_REQUIRED, *_OPTIONAL):
@@ -72,7 +75,7 @@ def _conforming(keyword: str, value: Any) -> Any:
 
 
 def value_mapping(quantity: Quantity, *, slope: float, value_range: tuple[float, float]) -> Any:
-    """A Real World Value Mapping item (PS3.3 C.7.6.16.2.11) that names the unit and the material."""
+    """Return a Real World Value Mapping item (PS3.3 C.7.6.16.2.11) that names the unit and the material."""
     import highdicom
     from pydicom.sr.coding import Code
 

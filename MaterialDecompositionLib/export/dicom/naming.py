@@ -48,7 +48,7 @@ class SeriesNames:
     """The numbers that were given out, which the phases of one export share."""
 
     def of(self, content: Quantity | str) -> SeriesName:
-        """For a map, or for one of `KEY_IMAGES`, `ROIS` and `MEASUREMENTS`."""
+        """Return an unused number and a description for a map, or for `KEY_IMAGES`, `ROIS` or `MEASUREMENTS`."""
         if isinstance(content, Quantity):
             title, kind = content.heading, _kind_of(content)
         else:

@@ -10,7 +10,9 @@ _OF_PIXELS = ("ImageComments", "LossyImageCompression", "LossyImageCompressionRa
 
 
 def template_image(header: Dataset, rows: int, columns: int) -> Dataset:
-    """What highdicom copies the patient and the study from. It needs more of a source image than real files have.
+    """Return what highdicom copies the patient and the study from.
+
+    It needs more of a source image than real files have.
 
     It is no real image, so `finish` removes every reference to it.
     """
@@ -27,7 +29,7 @@ def template_image(header: Dataset, rows: int, columns: int) -> Dataset:
 
 
 def identity(header: Dataset) -> dict[str, Any]:
-    """The arguments by which highdicom names a new object, the only one of its series, and its maker."""
+    """Return the arguments by which highdicom names a new object, the only one of its series, and its maker."""
     return {
         "series_instance_uid": header.SeriesInstanceUID,
         "series_number": header.SeriesNumber,

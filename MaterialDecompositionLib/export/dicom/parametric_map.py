@@ -23,7 +23,10 @@ _DERIVATION = Code("123108", "DCM", "Multispectral Processing")
 def write_parametric_map(
     folder: Path, image: sitk.Image, quantity: Quantity, provenance: dict[str, Any], names: SeriesNames, report: Report
 ) -> None:
-    """Frames ascend along their normal, because dcmqi stacks them in file order whatever their positions."""
+    """Write a new folder with the whole map in one float32 file, map.dcm.
+
+    Frames ascend along their normal, because dcmqi stacks them in file order whatever their positions.
+    """
     if np.linalg.det(Grid.of(image).steps) < 0:
         image = image[:, :, ::-1]
     grid, volume = Grid.of(image), voxels(image).astype(np.float32, copy=False)

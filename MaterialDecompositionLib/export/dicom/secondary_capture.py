@@ -25,7 +25,10 @@ def secondary_capture(
     comment: str,
     sources: Sequence[Frame],
 ) -> Dataset:
-    """Image `number` of the header's series. `orientation` holds the sides of the patient at its right and bottom."""
+    """Return image `number` of the header's series.
+
+    `orientation` holds the sides of the patient at its right and bottom.
+    """
     dataset = copy.deepcopy(header)
     del dataset.FrameOfReferenceUID, dataset.PositionReferenceIndicator, dataset.PatientPosition
     dataset.file_meta = FileMetaDataset()

@@ -33,7 +33,7 @@ class Segment:
 
 
 def segmentation(header: Dataset, source: Series, grid: Grid, segments: Sequence[Segment], report: Report) -> Dataset:
-    """The segments, numbered from 1, with a frame for each slice that each of them has a voxel in.
+    """Return the segments, numbered from 1, with a frame for each slice that each of them has a voxel in.
 
     Readers assume perpendicular axes, so each slice of a tilted scan moves by whole pixels onto an upright grid.
     """

@@ -26,11 +26,11 @@ class Sources:
         self._is_same_size = grid.size[:2] == (series.header.get("Columns"), series.header.get("Rows"))
 
     def of_slice(self, index: int) -> list[Frame]:
-        """The image at the slice's place or, where the spacing was evened out, the two on either side."""
+        """Return the image at the slice's place or, where the spacing was evened out, the two on either side."""
         return [self.frames[number] for number in self._around(index)]
 
     def images(self, index: int) -> list[Dataset]:
-        """The items of a slice's Source Image Sequence."""
+        """Return the items of a slice's Source Image Sequence."""
         numbers = self._around(index)
         offsets = np.abs(self._places[numbers] - (0, 0, index))
         is_preserved = self._is_same_size and bool((offsets <= _SAME_PLACE_VOXELS).all())
@@ -40,7 +40,7 @@ class Sources:
         return items
 
     def derivation(self, index: int, how: Code) -> list[Dataset]:
-        """A frame's Derivation Image Sequence."""
+        """Return a frame's Derivation Image Sequence."""
         item = Dataset()
         item.SourceImageSequence, item.DerivationCodeSequence = self.images(index), [coded(how)]
         return [item] if item.SourceImageSequence else []
@@ -53,7 +53,7 @@ class Sources:
 
 
 def source_image(frame: Frame) -> Dataset:
-    """An item of a Source Image Sequence."""
+    """Return an item of a Source Image Sequence."""
     item = _instance(frame)
     if "NumberOfFrames" in frame.header.dataset and frame.header.groups:
         item.ReferencedFrameNumber = frame.index + 1
@@ -81,7 +81,7 @@ def refer_to_series(dataset: Dataset, frames: Iterable[Frame]) -> None:
 
 
 def coded(code: Code) -> Dataset:
-    """An item of a code sequence."""
+    """Return an item of a code sequence."""
     item = Dataset()
     item.CodeValue, item.CodingSchemeDesignator, item.CodeMeaning = code.value, code.scheme_designator, code.meaning
     return item

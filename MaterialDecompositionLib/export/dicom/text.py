@@ -7,7 +7,7 @@ _ELLIPSIS = "..."
 
 
 def long_string(text: str, limit_bytes: int = LONG_STRING_BYTES) -> str:
-    """One line without a backslash, which would split the value. A long one loses its middle.
+    """Return the text as one line without a backslash, which would split the value. A long one loses its middle.
 
     The standard counts characters, but archives often count bytes.
     """
@@ -19,6 +19,6 @@ def long_string(text: str, limit_bytes: int = LONG_STRING_BYTES) -> str:
 
 
 def long_text(text: str) -> str:
-    """With DICOM's line breaks, and a space for each other control character."""
+    """Return the text with DICOM's line breaks, and a space for each other control character."""
     lines = ("".join(" " if unicodedata.category(c) in ("Cc", "Cs") else c for c in line) for line in text.split("\n"))
     return "\r\n".join(lines)

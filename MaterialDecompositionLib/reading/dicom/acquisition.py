@@ -33,13 +33,20 @@ class Described(Protocol):
     """A series, or a volume that was loaded from one."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The series' description, as a viewer lists it."""
+
     @property
-    def header(self) -> Header: ...
+    def header(self) -> Header:
+        """The attributes of its first frame."""
+
     @property
-    def headers(self) -> Sequence[Header]: ...
+    def headers(self) -> Sequence[Header]:
+        """The attributes of every frame."""
+
     @property
-    def classification(self) -> Classification: ...
+    def classification(self) -> Classification:
+        """What kind of image it is, and at what energy."""
 
 
 def require_one_acquisition(low: Described, high: Described, *, same_object: bool = False) -> None:
@@ -63,10 +70,12 @@ class Comparison:
 
     @property
     def named_alike(self) -> bool:
+        """Whether the two names are the same once their energies are taken out."""
         return self._names[0].without_energy == self._names[1].without_energy
 
     @property
     def other_occasion(self) -> str | None:
+        """How they differ in patient or day, in words that follow "The two series", or None if they do not."""
         if any(map(self._differs, PATIENT_KEYWORDS)):
             return "belong to different patients"
         if self._differs("StudyDate") or (self._differs("AcquisitionDate") and not self._within(_ONE_PHASE_S)):
@@ -75,6 +84,7 @@ class Comparison:
 
     @property
     def other_reconstruction(self) -> str | None:
+        """How they differ in kernel or slice thickness, worded as `other_occasion` is, or None."""
         if self._differs("ConvolutionKernel"):
             return "have different kernels ({} and {})".format(*self._texts("ConvolutionKernel"))
         first, second = (abs(float(one.header.get("SliceThickness", 0))) for one in self._series)
@@ -84,6 +94,7 @@ class Comparison:
 
     @property
     def other_phase(self) -> str | None:
+        """How they differ in cardiac phase, contrast or moment, worded as `other_occasion` is, or None."""
         first, second = (one.header.get("NominalPercentageOfCardiacPhase") for one in self._series)
         if first is not None and second is not None and float(first) != float(second):
             return f"show different cardiac phases ({float(first):g} and {float(second):g} %)"
@@ -187,12 +198,12 @@ class Comparison:
 
 
 def comparable(text: str) -> str:
-    """An attribute's value, less the case and padding in which two writers of it may differ."""
+    """Return an attribute's value, less the case and padding in which two writers of it may differ."""
     return re.sub(r"(\^+|\.0*)$", "", text.upper())
 
 
 def agent_given(header: Header) -> bool | None:
-    """What an enhanced CT frame's Contrast/Bolus Usage says (PS3.3 C.7.6.16.2.12), if it has one."""
+    """Return whether an enhanced CT frame records contrast as given (PS3.3 C.7.6.16.2.12), or None if it is silent."""
     usage = {item.get("ContrastBolusAgentAdministered") for item in header.get("ContrastBolusUsageSequence", [])}
     return "YES" in usage if usage & {"YES", "NO"} else None
 

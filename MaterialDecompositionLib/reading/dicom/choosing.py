@@ -25,6 +25,7 @@ class Phase:
 
     @property
     def pair(self) -> tuple[Series, Series]:
+        """The low-energy and the high-energy series."""
         return self.low, self.high
 
     @property
@@ -37,14 +38,14 @@ class Phase:
 
 
 def phases_of(pairs: Sequence[tuple[Series, Series]]) -> list[Phase]:
-    """One exam's pairs with their labels, the earliest first."""
+    """Return one exam's pairs with their labels, the earliest first."""
     ordered = in_time_order(pairs)
     labels = zip(phase_labels(ordered), phase_labels(ordered, anonymous=True), ordered, strict=True)
     return [Phase(label, anonymous, *pair) for label, anonymous, pair in labels]
 
 
 def matching(phases: Sequence[Phase], name: str) -> list[Phase]:
-    """The phase with this label, or else all whose labels have these parts. Case and punctuation do not count.
+    """Return the phase with this label, or else all whose labels have these parts. Case and punctuation do not count.
 
     "venous" finds both "Venous, Br40" and "Venous, Br60", but not "10:15:00 Liver venous", whose phase is in doubt.
     """
@@ -54,7 +55,7 @@ def matching(phases: Sequence[Phase], name: str) -> list[Phase]:
 
 
 def slug(label: str) -> str:
-    """The label's words in lower case, with hyphens between them, as a file or folder may be named."""
+    """Return the label's words in lower case, with hyphens between them, as a file or folder may be named."""
     return "-".join(re.findall(r"[^\W_]+", label.casefold()))
 
 

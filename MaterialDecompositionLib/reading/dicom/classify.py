@@ -15,6 +15,8 @@ Kind = Literal["energy", "unknown", "blend", "material", "other"]
 
 @dataclass(frozen=True)
 class Classification:
+    """What kind of image a series is, why, and at what energy if it is an energy image."""
+
     kind: Kind
     """An "unknown" image may be an energy image, if the user says which."""
     reason: str = field(compare=False)
@@ -27,13 +29,16 @@ class Classification:
 
     @property
     def candidates(self) -> tuple[Energy, ...]:
+        """All the energies that the headers allow, the likeliest first."""
         return (self.energy, *self.rivals) if self.energy else ()
 
     @property
     def usable(self) -> bool:
+        """Whether it may be one of the two inputs."""
         return self.kind in ("energy", "unknown")
 
     def require_usable(self, name: str) -> None:
+        """Refuse an image that cannot be an input, with its `name` and the reason."""
         if not self.usable:
             raise DecompositionError(f"{name} is not an energy image: {self.reason}.")
 
@@ -49,7 +54,7 @@ _PROPORTIONAL_WEIGHTING = "113097"
 
 
 def classify(header: Header) -> Classification:
-    """What kind of image a frame is and, of an energy image, all the energies that its header allows."""
+    """Return what kind of image a frame is and, of an energy image, all the energies that its header allows."""
     image_type = f"{header.text('ImageType')}\\{header.text('FrameType')}".upper()
     if (modality := header.text("Modality")) not in ("CT", ""):
         return Classification("other", f"its modality is {modality}")
@@ -74,7 +79,7 @@ def classify(header: Header) -> Classification:
 
 
 def classify_name(name: str) -> Classification:
-    """For a volume that has only its name to go by."""
+    """Return the classification of a volume that has only its name to go by."""
     return classify(header_of({"SeriesDescription": name}))
 
 

@@ -18,6 +18,8 @@ _USUALLY_TIN_KV = 150
 
 @dataclass(frozen=True)
 class Clue:
+    """An energy that a header states, and the words for where it does so."""
+
     energy: Energy
     source: str
     is_attribute: bool = False
@@ -25,7 +27,7 @@ class Clue:
 
 
 def kev_clues(header: Header) -> list[Clue]:
-    """The monoenergetic energies that it states, the most trustworthy first."""
+    """Return the monoenergetic energies that the header states, the most trustworthy first."""
     module = header.get("MultienergyCTCharacteristicsSequence", [])
     found = (
         ("the multi-energy module", True, [item.get("MonoenergeticEnergyEquivalent") for item in module]),
@@ -38,7 +40,10 @@ def kev_clues(header: Header) -> list[Clue]:
 
 
 def tube_clues(header: Header) -> list[Clue]:
-    """The tubes that it states, the likeliest first. One whose tin is left open is listed with and without it."""
+    """Return the tubes that the header states, the likeliest first.
+
+    One whose tin is left open is listed with and without it.
+    """
     name = Name(header.text("SeriesDescription"))
     bin_kev = name.bin_kev or Name(header.text("ImageComments")).bin_kev
     recorded = _recorded_tube(header)

@@ -13,7 +13,7 @@ _LAST_OPENING_ELEMENT = 0x0018
 
 
 def looks_like_dicom(path: Path) -> bool:
-    """Whether the file has the standard's mark, or begins with one of the tags that a bare data set begins with."""
+    """Return whether the file has the standard's mark, or begins with one of a bare data set's first tags."""
     with path.open("rb") as file:
         start = file.read(_PREAMBLE_BYTES + 4)
     if start[_PREAMBLE_BYTES:] == b"DICM":
@@ -24,7 +24,7 @@ def looks_like_dicom(path: Path) -> bool:
 
 
 def read_dataset(path: Path, *, defer_size: str | None = None) -> Dataset:
-    """The file's data set, always with a transfer syntax. Values above `defer_size` are read on first use."""
+    """Return the file's data set, always with a transfer syntax. Values above `defer_size` are read on first use."""
     dataset = pydicom.dcmread(path, defer_size=defer_size, force=True)
     if "TransferSyntaxUID" not in dataset.file_meta:
         is_implicit, _ = dataset.original_encoding

@@ -14,12 +14,14 @@ OWN_MANUFACTURER = "MaterialDecomposition"
 
 @dataclass(frozen=True)
 class Header:
+    """A frame's attributes, looked up in its functional groups first and then in its file's data set."""
+
     dataset: Dataset
     groups: tuple[Dataset, ...] = ()
     """The frame's functional groups and their items, its own before the shared ones (PS3.3 C.7.6.16)."""
 
     def get(self, keyword: str, default: Any = None) -> Any:
-        """An empty attribute counts as an absent one."""
+        """Return an attribute's value, or `default` if it is absent or empty."""
         for source in (*self.groups, self.dataset):
             value = source.get(keyword)
             if value is not None and value != "":
@@ -27,15 +29,17 @@ class Header:
         return default
 
     def text(self, keyword: str) -> str:
+        """Return an attribute's value as text, which is empty if the attribute is absent."""
         return as_text(self.get(keyword, ""))
 
 
 def as_text(value: Any) -> str:
+    """Return a value as DICOM writes it, with backslashes between the parts of one that has several."""
     return "\\".join(map(str, value)) if isinstance(value, MultiValue | list) else str(value).strip()
 
 
 def header_of(texts: Mapping[str, str]) -> Header:
-    """A header for a volume that is no DICOM file, from its attributes' keywords and values."""
+    """Return a header for a volume that is no DICOM file, from its attributes' keywords and values."""
     dataset = Dataset()
     for keyword, text in texts.items():
         dataset.add(DataElement(keyword, dictionary_VR(keyword), text, validation_mode=config.IGNORE))
@@ -43,6 +47,7 @@ def header_of(texts: Mapping[str, str]) -> Header:
 
 
 def frame_headers(dataset: Dataset) -> list[Header]:
+    """Return a header for each frame of an enhanced file, or the one header of a classic slice."""
     frames = dataset.get("PerFrameFunctionalGroupsSequence")
     if not frames:
         return [Header(dataset)]

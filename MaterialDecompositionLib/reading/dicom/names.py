@@ -45,6 +45,8 @@ _ENERGY_WORDS = re.compile(r"\[hu\]|\b(low|high|hu)\b")
 
 @dataclass(frozen=True)
 class Voltage:
+    """A tube voltage as a name states it, with its filter."""
+
     kv: float
     filter: str
     """Either "sn", "au" or nothing."""
@@ -62,7 +64,7 @@ class Name:
 
     @property
     def voltages(self) -> list[Voltage]:
-        """That of the tube's own image if it is marked, since any others are then the protocol's."""
+        """The voltages that it names. If the tube's own is marked, any others are the protocol's and are left out."""
         found = [
             Voltage(float(match["kv"]), (match["filter"] or match["after"] or "").strip(), bool(match["tube"]))
             for match in _KV.finditer(self._text)
@@ -71,33 +73,40 @@ class Name:
 
     @property
     def bin_kev(self) -> Pair | None:
+        """The limits of the photon-counting bin that it names, as "25-65keV" does, or None."""
         return next((_limits(match) for match in _BIN.finditer(self._text) if _is_bin(match)), None)
 
     @property
     def kevs(self) -> list[float]:
-        """Written out, or else after a word like "Monoenergetic"."""
+        """The monoenergetic energies that it names with their unit, or else after a word like "Monoenergetic"."""
         numbers = _KEV.findall(self._without_bins) or _MONOENERGETIC.findall(self._without_bins)
         return [float(number) for number in numbers if number]
 
     @property
     def says_monoenergetic(self) -> bool:
+        """Whether it has a word like "Mono" or "Monoenergetic", and no tube voltage."""
         return bool(_MONOENERGETIC.search(self._text)) and not self.voltages
 
     @property
     def says_projection(self) -> bool:
+        """Whether it names something other than slices, such as a scout, a MIP or a dose report."""
         return bool(_NOT_SLICES.search(self._text))
 
     @property
     def says_blend(self) -> bool:
+        """Whether it names a mix of both energies, as "Mixed" and "M_0.6" do."""
         return bool(_BLEND.search(self._after_tube(is_original=False)))
 
     @property
     def says_iodine(self) -> bool:
-        """The bare word, which marks a map only where the name has no energy."""
+        """Whether it has the bare word "iodine" and no energy, which marks an iodine map."""
         return bool(_IODINE.search(self._text)) and not (self.voltages or self.kevs)
 
     def says_material(self, *, is_original: bool) -> bool:
-        """Scanners put the protocol's name first and the image's own last, so words before the tube do not count."""
+        """Return whether it names a material map or a map's unit.
+
+        Scanners put the protocol's name first and the image's own last, so words before the tube do not count.
+        """
         own = self._after_tube(is_original=is_original)
         # "Rods 5 mg/ml 80kV" is a concentration, where "Iodine [mg/ml]" and "Iodine 0.1 mg/cc" are units.
         is_unit = any(
@@ -126,7 +135,7 @@ class Name:
 
     @property
     def delays(self) -> list[str]:
-        """Such as "35 s" and "5 min"."""
+        """The delays that it names, such as "35 s" and "5 min"."""
         found = re.findall(r"\b(\d+) ?(s|sec|min)\b", self.without_energy)
         return [f"{number} {unit.replace('sec', 's')}" for number, unit in found]
 

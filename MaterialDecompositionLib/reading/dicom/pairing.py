@@ -16,15 +16,18 @@ _FRAGMENT_SHARE = 0.8
 
 
 class Pairable(Described, Protocol):
+    """A series or a loaded volume that can be offered as one half of a pair."""
+
     @property
-    def slice_count(self) -> int: ...
+    def slice_count(self) -> int:
+        """The number of slices, by which an excerpt is told from the whole scan."""
 
 
 T = TypeVar("T", bound=Pairable)
 
 
 def find_pairs(series: Sequence[T]) -> list[tuple[T, T]]:
-    """For each phase and reconstruction, the whole (low, high) pair that separates iodine best."""
+    """Return the whole (low, high) pair that separates iodine best, for each phase and reconstruction."""
     known = [one for one in series if one.classification.energy]
 
     def is_repeated(index: int) -> bool:
@@ -54,7 +57,7 @@ def find_pairs(series: Sequence[T]) -> list[tuple[T, T]]:
 
 
 def energy_pairs(low: Described, high: Described) -> list[tuple[Energy, Energy]]:
-    """All (low, high) energies of one kind that the two headers allow, the likeliest first."""
+    """Return all (low, high) energies of one kind that the two headers allow, the likeliest first."""
     sides = [one.classification.candidates for one in (low, high)]
     first, second = (one.classification.recorded for one in (low, high))
     if isinstance(first, Tube) and isinstance(second, Tube) and first.kv == second.kv:

@@ -18,26 +18,30 @@ _PAUSE_S = 3.0
 
 @dataclass(frozen=True)
 class Frame:
+    """One slice: its file, its index within that file, and its attributes."""
+
     path: Path
     index: int
     header: Header
 
     @cached_property
     def position(self) -> tuple[float, ...]:
+        """The centre of its first pixel in LPS mm. It is empty if the header does not say."""
         return tuple(float(value) for value in self.header.get("ImagePositionPatient", ()))
 
     @cached_property
     def orientation(self) -> tuple[float, ...]:
+        """The six direction cosines of its rows and columns. It is empty if the header does not say."""
         return tuple(float(value) for value in self.header.get("ImageOrientationPatient", ()))
 
     @cached_property
     def time_s(self) -> float:
-        """Since midnight, or 0 if that is unknown."""
+        """The seconds from midnight to its acquisition, or 0 if that is unknown."""
         return seconds(self.header) or 0
 
 
 def split_passes(frames: list[Frame]) -> list[list[Frame]]:
-    """Each pass's frames. Frames that repeat positions stay together if no tag tells them apart."""
+    """Return each pass's frames. Frames that repeat positions stay together if no tag tells them apart."""
     if any(len(frame.position) != 3 or len(frame.orientation) != 6 for frame in frames):
         return [frames]
     normal = np.cross(frames[0].orientation[:3], frames[0].orientation[3:])

@@ -35,25 +35,31 @@ _PLACEHOLDER = re.compile(r"(ANON(YM(OUS|I[SZ]ED)?)?|UNKNOWN|NONE|REMOVED|PATIEN
 
 
 def patient_key(described: Described) -> str:
-    """Equal for two series of one patient, and empty if the headers do not say who it is. It holds identifiers."""
+    """Return a text that is equal for two series of one patient, and empty if the headers do not say who it is.
+
+    It holds identifiers.
+    """
     identity, name, birth_date = _patient(described)
     is_nobody = _PLACEHOLDER.fullmatch(identity) and _PLACEHOLDER.fullmatch(name)
     return "" if is_nobody else "\\".join((identity, name, birth_date))
 
 
 def exam_key(described: Described) -> Hashable:
-    """Equal for the series of one patient's study. Volumes without headers all share one."""
+    """Return a key that is equal for the series of one patient's study. Volumes without headers all share one."""
     return _patient(described), described.header.text("StudyInstanceUID") or described.header.text("StudyDate")
 
 
 def in_time_order(pairs: Sequence[tuple[T, T]]) -> list[tuple[T, T]]:
-    """One exam's pairs, the earliest first. Without times, they go by their numbers or the phases' usual order."""
+    """Return one exam's pairs, the earliest first.
+
+    Without times, they go by their numbers or the phases' usual order.
+    """
     scans = [_Scan(*pair) for pair in pairs]
     return [pairs[index] for index in _order(scans)]
 
 
 def phase_labels(pairs: Sequence[tuple[T, T]], *, anonymous: bool = False) -> list[str]:
-    """A short label for each (low, high) pair of one exam, in the order given. No two are alike.
+    """Return a short label for each (low, high) pair of one exam, in the order given. No two are alike.
 
     A label is the contrast or cardiac phase if the headers state one, and otherwise the time and the series' name.
     Whatever sets apart two pairs of one phase follows, as in "Venous, Br40" and "Venous, Br60".
@@ -76,7 +82,7 @@ def phase_labels(pairs: Sequence[tuple[T, T]], *, anonymous: bool = False) -> li
 
 
 def scan_label(series: Pairable) -> str:
-    """Its time, cardiac phase and name, which tell one scan from another without a look at the rest of the exam."""
+    """Return the series' time, cardiac phase and name, which tell it apart without a look at the rest of the exam."""
     scan = _Scan(series, series)
     return " ".join(filter(None, (scan.clock, scan.heartbeat, scan.title)))
 

@@ -32,23 +32,30 @@ class Series:
 
     @property
     def header(self) -> Header:
+        """The attributes of its first frame."""
         return self.frames[0].header
 
     @property
     def name(self) -> str:
+        """The series' description or, without one, its number."""
         return self.header.text("SeriesDescription") or f"series {self.header.text('SeriesNumber')}".strip()
 
     @property
     def headers(self) -> list[Header]:
+        """The attributes of every frame."""
         return [frame.header for frame in self.frames]
 
     @property
     def slice_count(self) -> int:
+        """The number of its frames."""
         return len(self.frames)
 
 
 def find_series(paths: Iterable[Path]) -> list[Series]:
-    """Files that are not DICOM images are passed over, and so are second copies of an image."""
+    """Return the series in these files, in the order of their numbers.
+
+    Files that are not DICOM images are passed over, and so are second copies of an image.
+    """
     groups: defaultdict[tuple[Hashable, Classification], list[Frame]] = defaultdict(list)
     damaged: list[tuple[Path, str]] = []
     seen = set()

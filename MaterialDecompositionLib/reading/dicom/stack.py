@@ -28,7 +28,10 @@ _UNCOVERED = 1.5
 
 
 def stack(series: Series) -> sitk.Image:
-    """Slices ascend along their normal. Gantry tilt shears the grid; uneven spacing is interpolated."""
+    """Return the series as a volume in HU, whose slices ascend along their normal.
+
+    Gantry tilt shears the grid, and uneven spacing is interpolated.
+    """
     if series.damaged:
         raise DecompositionError(f"{series.damaged[0]} is truncated or damaged.")
     frames, grid, places = layout(series)
@@ -54,7 +57,7 @@ def stack(series: Series) -> sitk.Image:
 
 
 def layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
-    """The frames in order, an even grid, and each frame's place on it."""
+    """Return the frames in order, an even grid, and each frame's place on it."""
     header = series.header
     for frame in series.frames:
         for keyword, count in (("ImagePositionPatient", 3), ("ImageOrientationPatient", 6), ("PixelSpacing", 2)):

@@ -26,13 +26,17 @@ from .series import Series, find_series
 
 @dataclass(frozen=True)
 class Study:
-    """The series under a folder. `decompose(*study.phase("venous"))` and `decompose(*study.pick(3, 4))` take them."""
+    """The DICOM `series` under a `folder`, with the energy pairs among them. `Study.scan` makes one.
+
+    `decompose(*study.phase("venous"))` and `decompose(*study.pick(3, 4))` take a pair.
+    """
 
     folder: Path
     series: list[Series]
 
     @classmethod
     def scan(cls, folder: str | PathLike[str]) -> Self:
+        """Return the study in `folder` and all below it, from the headers alone. Refuses if it holds no images."""
         path = Path(folder)
         if not path.exists():
             raise DecompositionError(f"{path} does not exist.")
@@ -43,13 +47,15 @@ class Study:
 
     @cached_property
     def pairs(self) -> list[tuple[Series, Series]]:
+        """The (low, high) pairs that are safe to use unasked, one for each phase and reconstruction."""
         return find_pairs(self.series)
 
     def number(self, series: Series) -> int:
+        """Return the number, from 1, under which `describe` lists this `series`."""
         return next(number for number, other in enumerate(self.series, 1) if other is series)
 
     def pick(self, low: int, high: int) -> tuple[Series, Series]:
-        """By the numbers that `describe` shows."""
+        """Return the two series that `describe` lists under the numbers `low` and `high`."""
         for number in (low, high):
             if not 1 <= number <= len(self.series):
                 raise DecompositionError(f"There is no series {number}: {self.folder} holds 1 to {len(self.series)}.")
@@ -77,30 +83,30 @@ class Study:
         )
 
     def phase(self, name: str) -> tuple[Series, Series]:
-        """The (low, high) pair of the one phase that this name fits: a label or a part of one, in any case."""
+        """Return the (low, high) pair of the one phase that `name` fits: a label or a part of one, in any case."""
         return self.one_phase(name, UnknownPhaseError).pair
 
     def one_phase(self, name: str, refusal: type[ChoiceError]) -> Phase:
-        """The phase that this name fits. Raises `refusal`, with the choices, if there is none or several."""
+        """Return the phase that `name` fits. Raises `refusal`, with the choices, if there is none or several."""
         first, *others = found = self._matching(name, refusal)
         if others:
             raise refusal(f"{name!r} fits {len(found)} phases in {self.folder}", self.choices(found))
         return first
 
     def phases_named(self, names: str | Iterable[str]) -> list[Phase]:
-        """All the phases that these names fit, or every phase if there are no names. Each name must fit one."""
+        """Return the phases that `names` fit, or every phase if there are no names. Each name must fit one."""
         names = [names] if isinstance(names, str) else names
         found = [phase for name in names for phase in self._matching(name, UnknownPhaseError)]
         return [phase for phase in self.phases if phase in found or not found]
 
     def only_pair(self) -> tuple[Series, Series]:
-        """Refuses, with the choices, unless there is exactly one."""
+        """Return the study's one (low, high) pair. Refuses, with the choices, unless there is exactly one."""
         if len(self.phases) > 1:
             raise UnknownPhaseError(f"{self.folder} holds {len(self.phases)} phases", self.choices(self.phases))
         return self.phases[0].pair
 
     def choices(self, phases: Iterable[Phase]) -> list[Choice]:
-        """The phases as a refusal offers them."""
+        """Return these `phases` as a refusal offers them."""
         return [
             Choice(
                 self.number(phase.low),
@@ -112,6 +118,7 @@ class Study:
         ]
 
     def describe(self) -> str:
+        """Return what `inspect` prints: each series with its number, energy and the reason, and then the phases."""
         lines = []
         for number, series in enumerate(self.series, 1):
             verdict = series.classification

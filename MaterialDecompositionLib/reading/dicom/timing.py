@@ -12,14 +12,14 @@ _MOST_SAMPLES = 32
 
 
 def seconds(header: Header) -> float | None:
-    """Since midnight. None where the time is missing, or is the midnight that anonymisers write."""
+    """Return the seconds since midnight, or None if the time is missing or is the midnight that anonymisers write."""
     stamp = header.text("FrameAcquisitionDateTime")[8:] or header.text("AcquisitionTime")
     match = re.match(r"(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)?", stamp or header.text("AcquisitionDateTime")[8:])
     return (int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3] or 0) or None) if match else None
 
 
 def seconds_apart(first: Sequence[Header], second: Sequence[Header]) -> float | None:
-    """The median time between two series' passing the same place, which may be far from their starts."""
+    """Return the median time between two series' passing the same place, which may be far from their starts."""
     across, down = np.resize(np.array(first[0].get("ImageOrientationPatient", (1, 0, 0, 0, 1, 0)), float), (2, 3))
     normal = np.cross(across, down)
     timelines = [

@@ -38,6 +38,8 @@ _MOST_SLICES = 16
 
 @dataclass(frozen=True)
 class Adaptation:
+    """The adapted weights, and how they and the shipped ones read the inserts that were held out."""
+
     weights: Weights
     held_out: list[str]
     error_before: float
@@ -46,9 +48,11 @@ class Adaptation:
 
     @property
     def is_better(self) -> bool:
+        """Whether adapting lowered the held-out error. If not, the weights are not worth keeping."""
         return self.error_after < self.error_before
 
     def describe(self) -> str:
+        """Return a sentence with the held-out inserts, and their error before and after."""
         return (
             f"Iodine error in the held-out inserts ({', '.join(self.held_out)}): "
             f"{self.error_before:.2f} mg/mL before, {self.error_after:.2f} after."
@@ -63,7 +67,11 @@ def adapt(
     steps: int = ADAPT_STEPS,
     report: Callable[[History], None] = lambda _: None,
 ) -> Adaptation:
-    """The adapted weights carry their calibration, by default the phantom's own fit, and work with that alone."""
+    """Return the `method`'s weights fitted to the phantom's `scan`, with their held-out error.
+
+    They carry their `calibration`, by default the phantom's own fit, and work with that alone. A network that is
+    fine-tuned takes `steps` steps, and gives `report` its history as it goes.
+    """
     loaded = load_method(method)
     start = loaded.weights
     if start is None:

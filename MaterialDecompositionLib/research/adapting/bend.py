@@ -34,13 +34,16 @@ class Bend:
             self._fit(energy, amounts, measured[:, energy])
 
     def applied(self, energy: int, straight_hu: Floats) -> Floats:
-        """What the scanner shows above the calibration's water. Beyond the brightest insert it goes on straight."""
+        """Return what the scanner shows above the calibration's water.
+
+        Beyond the brightest insert it goes on straight.
+        """
         known, bend = np.clip(straight_hu, 0, self._brightest_hu[energy]), self._bends[energy]
         beyond = max(2 * bend * self._brightest_hu[energy], _FLATTEST_SLOPE - 1) * np.maximum(straight_hu - known, 0)
         return straight_hu + bend * known**2 + beyond + self._offsets[energy] * np.clip(1 - straight_hu / AIR_HU, 0, 1)
 
     def response(self) -> Response:
-        """Its inverse, with the calibration that holds once it is undone."""
+        """Return the bend's inverse, with the calibration that holds once it is undone."""
         straight = [np.array([-_FAR_HU, AIR_HU, *np.linspace(0, top, _KNOTS), _FAR_HU]) for top in self._brightest_hu]
         scanned = [
             np.maximum.accumulate(self.applied(energy, hu) + water * np.clip(1 - hu / AIR_HU, 0, 1))

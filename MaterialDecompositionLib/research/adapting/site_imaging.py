@@ -29,19 +29,20 @@ class SiteImaging(imaging.Imaging):
         self._bend = Bend(calibration, inserts)
 
     def response(self, rng: Generator) -> Floats:
-        """Tissues as on any scanner, and the two solutes as on this one."""
+        """Return a response in which tissues are as on any scanner, and the two solutes as on this one."""
         response = super().response(rng)
         displaced = np.array([[0, 0], [PURE_WATER / PURE_HA, PURE_WATER / PURE_IODINE]])
         response[:, [HA, IODINE]] = self._calibration.equivalent_basis @ self._bend.slopes + displaced
         return response
 
     def signal(self, rng: Generator, components: Floats, response: Floats) -> Floats:
+        """Return the noise-free pair, bent as this scanner bends its CT numbers."""
         straight = np.tensordot(self._to_hu, super().signal(rng, components, response), 1)
         hu = [self._bend.applied(energy, values) for energy, values in enumerate(straight)]
         return np.tensordot(self._calibration.equivalent_basis, hu, 1).astype(np.float32)
 
     def noise(self, rng: Generator, shape: tuple[int, ...]) -> Floats:
-        """A mosaic of real noise patches; at times generated noise, so that other protocols stay in reach."""
+        """Return a mosaic of real noise patches; at times generated noise, so that other protocols stay in reach."""
         if rng.random() < 0.3:
             return super().noise(rng, shape)
         *slices, height, width = shape

@@ -26,11 +26,12 @@ class Phase:
 
     @classmethod
     def draw(cls, rng: Generator) -> "Phase":
-        """Any phase, from unenhanced to arterial."""
+        """Return a random phase, from unenhanced to arterial."""
         enhanced = rng.random() < 0.82
         return cls(rng, enhanced * float(rng.choice([3, 6, 9, 14])), enhanced * log_uniform(rng, 6, 32))
 
     def organ(self) -> Floats:
+        """Return a random organ's tissue in this phase, which is at times fatty."""
         rng = self.rng
         tissue = tissues.soft_tissue(rng)
         if rng.random() < 0.1:
@@ -38,11 +39,12 @@ class Phase:
         return dissolve(tissue, iodine=self.organs_mg_ml * rng.random())
 
     def blood(self) -> Floats:
+        """Return a random vessel's content in this phase."""
         return dissolve(tissues.soft_tissue(self.rng), iodine=self.vessels_mg_ml * self.rng.uniform(0.2, 1))
 
 
 def paint_body(canvas: Canvas, *, bones: bool) -> Ellipse:
-    """Returns the outline of the whole body, of which the canvas shows a part."""
+    """Paint a random piece of a trunk, and return the outline of the whole body, of which the canvas shows a part."""
     rng = canvas.rng
     phase = Phase.draw(rng)
     _fat_and_muscle(canvas, phase)
@@ -64,7 +66,7 @@ def paint_body(canvas: Canvas, *, bones: bool) -> Ellipse:
 
 
 def paint_phantom(canvas: Canvas) -> Ellipse:
-    """Uniform inserts of any material, with nothing around them to say what they are. Returns the outline."""
+    """Paint uniform inserts of any material, with nothing around them to say what they are, and return the outline."""
     rng = canvas.rng
     whole = canvas.everywhere()
     background = tissues.water() if rng.random() < 0.7 else _insert(rng)
@@ -187,6 +189,7 @@ def _bowel(canvas: Canvas, phase: Phase) -> None:
 
 
 def vessel_tree(canvas: Canvas, start: Point, angle: float, radius: float, blood: Floats, depth: int = 2) -> None:
+    """Paint a vessel that runs within the slice from `start`, and forks up to `depth` times."""
     rng = canvas.rng
     half = radius * rng.uniform(2, 4) + 2
     dx, dy = half * float(np.cos(angle)), half * float(np.sin(angle))
@@ -223,7 +226,10 @@ def _vessel(canvas: Canvas, phase: Phase, centre: Point, radius: float) -> None:
 
 
 def paint_surface(canvas: Canvas, skin: Floats, skin_mm: float) -> Ellipse:
-    """The outline, relative to the canvas's centre. Mostly it passes outside the canvas."""
+    """Paint the skin and the air around it, and return the body's outline relative to the canvas's centre.
+
+    Mostly it passes outside the canvas.
+    """
     rng, width = canvas.rng, canvas.width_mm
     radius = max(rng.uniform(80, 200), 0.55 * width)
     depth = rng.uniform(0.15, 0.5) * width if rng.random() < 0.3 else rng.uniform(min(0.6 * width, radius), radius)

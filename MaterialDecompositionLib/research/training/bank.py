@@ -44,7 +44,7 @@ class Bank:
         self._supply: Iterator[dict[str, Tensor]] | None = None
 
     def at(self, step: int) -> list[dict[str, Tensor]]:
-        """The scenes of a step. Steps are asked for in ascending order, from any start."""
+        """Return the scenes of a step. Steps are asked for in ascending order, from any start."""
         wanted = range(int(step * self._per_step), int(step * self._per_step) + self._size)
         if self._supply is None:
             numbers = range(wanted.start, 2**31)
@@ -56,6 +56,6 @@ class Bank:
 
 
 def crops(rng: Generator, images: list[Tensor], size: int) -> Tensor:
-    """A random square of each, stacked."""
+    """Return a random square of each image, stacked."""
     corners = rng.integers(0, images[0].shape[-1] - size + 1, (len(images), 2)).tolist()
     return torch.stack([one[..., y : y + size, x : x + size] for one, (y, x) in zip(images, corners, strict=True)])

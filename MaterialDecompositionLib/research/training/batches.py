@@ -20,6 +20,7 @@ _STEPS_PER_SCENE = 16
 
 
 def batches(recipe: Recipe, *, held_out: bool = False, source: Imaging | None = None) -> Batches:
+    """Return the function from a batch's number to its samples. `held_out` gives the validation's own stream."""
     source = source or Imaging()
     seed = [recipe.seed, int(held_out)]
 

@@ -36,7 +36,7 @@ _LEAST_DEPTHS_MM = (0, 10, 25, 35, 35)
 
 
 def paint(rng: Generator, patients: Sequence[Patient], source: imaging.Imaging) -> Scene:
-    """Five slices of channels, their noise, and the middle one's skeleton with the weight of each pixel's label."""
+    """Return a scene: five slices of channels, their noise, and the middle one's skeleton with its pixels' weights."""
     kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
     slice_mm = (BONE_OFFSETS_MM[1] - BONE_OFFSETS_MM[0]) * rng.uniform(0.75, 1.3)
     # Painted at twice the resolution, for the sake of thin walls.
@@ -79,7 +79,7 @@ def paint(rng: Generator, patients: Sequence[Patient], source: imaging.Imaging) 
 
 
 def batch(rng: Generator, scenes: list[dict[str, Tensor]], count: int, size: int) -> tuple[Tensor, ...]:
-    """bone-net's input, and the label and its weight."""
+    """Return bone-net's input, and the label and its weight."""
     pictured, noisy = ([scenes[index] for index in rng.integers(len(scenes), size=count)] for _ in range(2))
     both = crops(rng, [torch.cat([one["channels"].flatten(0, 1), one["truth"]]) for one in pictured], size)
     both = both.flip([3] if rng.random() < 0.5 else [])
@@ -112,6 +112,6 @@ def _slices(rng: Generator) -> list[list[int]]:
 
 
 def loss(model: nn.Module, samples: tuple[Tensor, ...]) -> Tensor:
-    """The weighted cross-entropy."""
+    """Return the weighted cross-entropy."""
     channels, truth = samples
     return 10 * functional.binary_cross_entropy_with_logits(model(channels)[:, 0], truth[:, 0], truth[:, 1])

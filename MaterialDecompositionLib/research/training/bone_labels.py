@@ -22,7 +22,7 @@ _UNSURE_MM = 4
 
 
 def label_skeleton(hu: Array, spacing_mm: tuple[float, ...], *, known: Mask | None = None) -> tuple[Mask, Mask]:
-    """The skeleton with its marrow, and where that label is unsure. `known` is another model's label of it."""
+    """Return the skeleton with its marrow, and where that label is unsure. `known` is another model's label of it."""
     smooth = ndimage.gaussian_filter(hu.astype(np.float32), (0, 0.8, 0.8))
     bright = (smooth > _TRABECULAR_HU) & _body(smooth, spacing_mm)
     if known is not None:

@@ -23,7 +23,7 @@ class Window:
     y: Floats
 
     def ellipse(self, a: float, b: float, centre: Point = (0, 0)) -> Floats:
-        """Signed distance in mm to an ellipse, to first order; negative inside."""
+        """Return the signed distance in mm to an ellipse, to first order; it is negative inside."""
         x, y = np.square((self.x - centre[0]) / a), np.square((self.y - centre[1]) / b)
         radius = np.sqrt(x + y + 1e-9)
         if a == b:
@@ -31,6 +31,7 @@ class Window:
         return (radius - 1) * radius / np.sqrt(x / a**2 + y / b**2 + 1e-9 / min(a, b) ** 2)
 
     def rod(self, start: Point, end: Point, radius: float) -> Floats:
+        """Return the signed distance in mm to a rod with round ends; it is negative inside."""
         x, y = self.x - start[0], self.y - start[1]
         dx, dy = end[0] - start[0], end[1] - start[1]
         along = np.clip((x * dx + y * dy) / (dx * dx + dy * dy), 0, 1)
@@ -38,6 +39,8 @@ class Window:
 
 
 class Canvas:
+    """Square slices of mg/mL of each component, with their share of bone. An `organic` one warps its shapes."""
+
     def __init__(
         self,
         rng: Generator,
@@ -66,17 +69,19 @@ class Canvas:
         self._y += warp_mm * (self._fields[3] + 0.2 * self._fields[2])[:, ::-1, ::-1].swapaxes(1, 2)
 
     def anywhere(self) -> Point:
+        """Return a random point on the canvas."""
         return self.rng.uniform(0, self.width_mm), self.rng.uniform(0, self.width_mm)
 
     def near(self, centre: Point, reach_mm: float) -> Point:
+        """Return a random point within `reach_mm` of the centre along each axis."""
         return centre[0] + self.rng.uniform(-1, 1) * reach_mm, centre[1] + self.rng.uniform(-1, 1) * reach_mm
 
     def count(self, per_dm2: float) -> int:
-        """How many of a structure to paint."""
+        """Return a random number of structures to paint, with this mean for each square decimetre."""
         return int(self.rng.poisson(per_dm2 * min(self.width_mm / 100, 4) ** 2))
 
     def window(self, centre: Point, reach_mm: float, angle: float | None = None) -> Window:
-        """Structures run obliquely through the slices."""
+        """Return the window around a structure, which runs obliquely through the slices, at `angle` or at random."""
         rng = self.rng
         angle = rng.uniform(0, 2 * np.pi) if angle is None else angle
         drift = rng.normal(0, 0.25 if self._organic else 0.01, 2).astype(np.float32) * self.slice_mm
@@ -91,19 +96,20 @@ class Canvas:
         return Window((rows, columns), cos * x + sin * y, cos * y - sin * x)
 
     def everywhere(self, angle: float | None = None) -> Window:
+        """Return a window over the whole canvas, with its origin in the middle."""
         return self.window((self.width_mm / 2,) * 2, self.width_mm, angle)
 
     def texture(self, window: Window, finest: int = 0, coarsest: int = 3) -> Floats:
-        """A random field of SD 1, of one of the grains."""
+        """Return a random field of SD 1, of one of the grains."""
         field = self._fields[self.rng.integers(finest, coarsest + 1)]
         return np.rot90(field, int(self.rng.integers(4)), (1, 2))[(slice(None), *window.box)]
 
     def sloping(self, distance: Floats) -> Floats:
-        """The same shape, growing or shrinking from slice to slice."""
+        """Return the same shape, growing or shrinking from slice to slice."""
         return distance + self.offsets * (self.rng.normal(0, 0.3) * self.slice_mm)
 
     def textured(self, window: Window, material: Floats) -> Floats:
-        """Tissue whose density and iodine vary independently of each other."""
+        """Return tissue whose density and iodine vary independently of each other."""
         rng = self.rng
         painted = material[:, None, None, None]
         if rng.random() < 0.5:
@@ -129,7 +135,7 @@ class Canvas:
         skeleton += share * (np.float32(is_bone) - skeleton)
 
     def oblique_edge_mm(self) -> float:
-        """The blur of a surface that crosses a thick slice at a slant."""
+        """Return the blur of a surface that crosses a thick slice at a slant."""
         return abs(self.rng.normal(0, 0.6)) * self.slice_mm
 
     def _field(self, grain_mm: float, size: int) -> Floats:

@@ -34,14 +34,14 @@ class Supply:
 
 @dataclass(frozen=True)
 class Course:
-    """`samples` gives the function from a step's number to its batch."""
+    """How one network learns. `samples` gives the function from a step's number to its batch."""
 
     samples: Callable[[Recipe, Supply], Callable[[int], Samples]]
     loss: Callable[[Recipe, nn.Module, Samples], Tensor]
 
 
 def as_tensors(samples: list[tuple[Floats, Floats]], device: torch.device) -> Samples:
-    """From a list of (input, truth) to a batch of each."""
+    """Return a batch of inputs and a batch of truths on the device, from a list of (input, truth)."""
     return tuple(as_tensor(np.stack(arrays, dtype=np.float32)).to(device) for arrays in zip(*samples, strict=True))
 
 

@@ -12,7 +12,9 @@ _MOST_IODINE_MG_ML = 52.0
 
 
 def paint_findings(canvas: Canvas, count: int, *, least_depth_mm: float = 0) -> None:
-    """Paint them into the body's soft tissue, many of them touching a bone. The bones stay as they are.
+    """Paint up to `count` findings into the body's soft tissue, many of them touching a bone.
+
+    The bones stay as they are.
 
     None comes closer to the skin than `least_depth_mm`.
     """
@@ -35,7 +37,7 @@ def paint_findings(canvas: Canvas, count: int, *, least_depth_mm: float = 0) -> 
 
 
 def paint_bone_lesion(canvas: Canvas) -> None:
-    """A metastasis that replaces marrow. It stays part of the skeleton."""
+    """Paint a metastasis that replaces marrow. It stays part of the skeleton."""
     rng, middle = canvas.rng, len(canvas.offsets) // 2
     depth_mm = canvas.pixel_mm * ndimage.distance_transform_edt(canvas.skeleton[middle] > 0.5)
     places = np.argwhere(depth_mm > 5)

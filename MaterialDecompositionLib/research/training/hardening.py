@@ -34,7 +34,7 @@ class Hardening:
 
 
 def hardening(rng: Generator, solutes: Floats, body: Ellipse, pixel_mm: float) -> Hardening:
-    """For a square image of iodine equivalent, in a body that is placed relative to the image's centre."""
+    """Return the hardening of a square image of iodine equivalent, in a body placed relative to the image's centre."""
     coarse, coarse_mm = block_mean(solutes, 2), 2 * pixel_mm
     rays = projector(len(coarse), _VIEWS)
     integrals = (rays.T @ coarse.ravel()).reshape(_VIEWS, -1)

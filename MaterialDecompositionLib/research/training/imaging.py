@@ -24,7 +24,7 @@ ENERGY_PAIRS = (
 
 @cache
 def responses() -> Floats:
-    """For many scanners and bodies, (iodine equivalent, water equivalent + 1000) per mg/mL of each component."""
+    """Return (iodine equivalent, water equivalent + 1000) per mg/mL of each component, for many scanners and bodies."""
     matrices = []
     for pair in ENERGY_PAIRS:
         for diameter_mm in (180, 280, 340, 420):
@@ -35,7 +35,7 @@ def responses() -> Floats:
 
 @cache
 def hardening_rates() -> Floats:
-    """For the pairs of tube voltages, what a millimetre more of water does to the equivalents of 1 mg/mL of iodine."""
+    """Return what a millimetre more of water does to the equivalents of 1 mg/mL of iodine, for each pair of tubes."""
     rates = []
     for pair in (pair for pair in ENERGY_PAIRS if "keV" not in pair[0]):
         hu = np.array([[hu_per_mg_ml("iodine", parse_energy(energy), mm) for mm in (250, 350)] for energy in pair])
@@ -51,10 +51,11 @@ class Imaging:
     most_spectral_noise_mg_ml = 6.0
 
     def response(self, rng: Generator) -> Floats:
+        """Return one of `responses`, at random."""
         return np.array(rng.choice(responses()))
 
     def signal(self, rng: Generator, components: Floats, response: Floats) -> Floats:
-        """The noise-free pair, under a calibration that is as inexact as real ones are."""
+        """Return the noise-free pair, under a calibration that is as inexact as real ones are."""
         response = response.copy()
         # Slopes that are a few per cent off move the solutes towards or away from water.
         error = rng.normal(0, 0.015)
@@ -68,10 +69,10 @@ class Imaging:
         return pair
 
     def noise(self, rng: Generator, shape: tuple[int, ...]) -> Floats:
-        """Noise of any size, texture and correlation, as (iodine equivalent, water equivalent).
+        """Return noise of any size, texture and correlation, as (iodine equivalent, water equivalent).
 
-        Any pair's noise is a part common to both images, and an independent spectral part that cancels
-        near 70 keV. Vendors' monoenergetic images have a weak and blotchy spectral part.
+        Any pair's noise is a part common to both images, and an independent spectral part that cancels near 70 keV.
+        Vendors' monoenergetic images have a weak and blotchy spectral part.
         """
         if rng.random() < 0.03:
             return np.zeros((2, *shape), np.float32)
@@ -88,7 +89,7 @@ class Imaging:
 
 
 def smooth_field(rng: Generator, shape: tuple[int, ...], grain_px: float) -> Floats:
-    """A random field of SD 1 whose features are about `grain_px` across."""
+    """Return a random field of SD 1 whose features are about `grain_px` across."""
     return filtered_noise(rng, shape, np.exp(-((_frequencies(shape[-2:])[0] * 2 * grain_px) ** 2)))
 
 
@@ -103,6 +104,7 @@ def correlate_slices(fields: Floats, kept: float) -> Floats:
 
 
 def filtered_noise(rng: Generator, shape: tuple[int, ...], amplitude: Floats) -> Floats:
+    """Return Gaussian noise of SD 1 whose slices have this amplitude spectrum, laid out as by `rfft2`."""
     white = rng.standard_normal(shape, np.float32)
     power = (amplitude**2).sum() + (amplitude[:, 1:-1] ** 2).sum()
     gain = amplitude * np.float32(np.sqrt(shape[-2] * shape[-1] / power))

@@ -27,6 +27,8 @@ _VALIDATION_BATCHES = 8
 
 @dataclass
 class History:
+    """The time that a run has taken, and its two losses at each of the steps where it reported."""
+
     seconds: float = 0.0
     steps: list[int] = field(default_factory=list)
     training_loss: list[float] = field(default_factory=list)
@@ -43,7 +45,7 @@ def train(
     data: Callable[[int], Samples] | None = None,
     workers: int = 0,
 ) -> Weights:
-    """Train from `start` or from scratch, on `data` or on the network's own samples.
+    """Return weights trained from `start` or from scratch, on `data` or on the network's own samples.
 
     `patients` is the folder of public scans, for a recipe that uses them. A `checkpoint` that exists is resumed.
     `workers` processes paint the scenes; their number does not change the result.

@@ -11,7 +11,7 @@ _LEAST_CORRELATION = 0.05
 
 
 def paper_loss(predicted: Tensor, truth: Tensor, *, gradient_correlation: bool = True) -> Tensor:
-    """Eq. 1. ρ is taken over the whole batch, since a uniform patch has none, and is kept positive."""
+    """Return the loss of eq. 1. ρ is taken over the whole batch, since a uniform patch has none, and kept positive."""
     unit = truth.new_tensor(ERROR_UNIT)[:, None, None]
     predicted, truth = predicted / unit, truth / unit
     loss = (predicted - truth).square().mean()
@@ -24,6 +24,6 @@ def paper_loss(predicted: Tensor, truth: Tensor, *, gradient_correlation: bool =
 
 
 def image_gradient(maps: Tensor) -> Tensor:
-    """Eq. 2."""
+    """Return the sum of the absolute differences to the next row and the next column, which is eq. 2."""
     corner = maps[..., :-1, :-1]
     return (maps[..., 1:, :-1] - corner).abs() + (maps[..., :-1, 1:] - corner).abs()

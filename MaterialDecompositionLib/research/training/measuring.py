@@ -32,7 +32,7 @@ _PIXEL_SHARES = (0.6, 0.32, 0.08)
 
 
 class AnyDose(imaging.Imaging):
-    """Also thin slices at a low dose, with 200 HU of noise in the low image."""
+    """Any scanner at any dose, down to thin slices with 200 HU of noise in the low image."""
 
     common_noise_hu = (3.0, 90.0)
     spectral_per_common = (0.03, 0.2)
@@ -40,7 +40,7 @@ class AnyDose(imaging.Imaging):
 
 
 def paint(rng: Generator, patients: Sequence[Patient], source: imaging.Imaging) -> Scene:
-    """Five slices of true channels, and a field of noise that any scene may be given, with its covariance."""
+    """Return five slices of true channels, and a field of noise that any scene may be given, with its covariance."""
     pixel_mm = log_uniform(rng, *_PIXEL_MM[rng.choice(len(_PIXEL_MM), p=_PIXEL_SHARES)])
     kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
     canvas = Canvas(rng, SCENE_PX, pixel_mm=pixel_mm, organic=kind != "phantom", slices=_SLICES)
@@ -90,7 +90,7 @@ def _add_what_no_prior_expects(canvas: Canvas, channels: Floats) -> None:
 
 
 def batch(rng: Generator, scenes: list[dict[str, Tensor]], count: int, size: int) -> tuple[Tensor, ...]:
-    """context-net's two inputs, and the middle slice's true channels."""
+    """Return context-net's two inputs, and the middle slice's true channels."""
     pictured, noisy = ([scenes[index] for index in rng.integers(len(scenes), size=count)] for _ in range(2))
     truth, noise = (
         crops(rng, [one["truth"] for one in pictured], size),
@@ -146,7 +146,7 @@ def _neighbours(rng: Generator) -> list[int]:
 
 
 def loss(model: nn.Module, samples: tuple[Tensor, ...]) -> Tensor:
-    """Absolute errors of both channels and of their local means, in units of what the noise leaves attainable."""
+    """Return the absolute errors of both channels and their local means, in units of what the noise allows."""
     channels, constants, truth = samples
     outputs = model(channels, constants)
     error = functional.pixel_shuffle(outputs[:, :8], 2) - truth

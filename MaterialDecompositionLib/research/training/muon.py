@@ -24,6 +24,7 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
+        """Move each matrix once, along its orthogonalised momentum."""
         (group,) = self.param_groups
         for matrix in group["params"]:
             average = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))

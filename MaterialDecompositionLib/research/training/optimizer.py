@@ -37,6 +37,7 @@ class Optimizer:
         ]
 
     def update(self, loss: Tensor, step: int) -> None:
+        """Clip the loss's gradient, and move the weights at the learning rate of this step."""
         for parameter in self._parameters:
             parameter.grad = None
         torch.autograd.backward(loss)
@@ -49,9 +50,11 @@ class Optimizer:
             part.step()
 
     def state_dict(self) -> list[dict[str, Any]]:
+        """Return each optimiser's running averages, for a checkpoint."""
         return [part.state_dict() for part in self._parts]
 
     def load_state_dict(self, states: list[dict[str, Any]]) -> None:
+        """Take up the running averages that `state_dict` returned."""
         for part, state in zip(self._parts, states, strict=True):
             part.load_state_dict(state)
 

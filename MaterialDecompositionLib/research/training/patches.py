@@ -27,7 +27,7 @@ _INSERT_SHARES = [row[2] for row in _MATERIALS]
 
 
 def patch(rng: Generator, size: int, source: imaging.Imaging) -> tuple[Floats, Floats]:
-    """A noisy pair in the equivalent basis, and its true (HA, iodine, soft tissue)."""
+    """Return a noisy pair in the equivalent basis, and its true (HA, iodine, soft tissue)."""
     components = _paint(rng, size)
     if rng.random() < 0.9:
         blur_px = rng.uniform(0.3, 1.2)
@@ -37,7 +37,7 @@ def patch(rng: Generator, size: int, source: imaging.Imaging) -> tuple[Floats, F
 
 
 def polygon_distance(rng: Generator, x: Floats, y: Floats, radius: float) -> Floats:
-    """Signed distance in pixels to a random convex polygon about the origin; negative inside."""
+    """Return the signed distance in pixels to a random convex polygon about the origin; it is negative inside."""
     sides = int(rng.integers(3, 8))
     angles = ((np.arange(sides) + rng.uniform(-0.3, 0.3, sides)) * (2 * np.pi / sides))[:, None, None]
     distances = x * np.cos(angles) + y * np.sin(angles) - radius * rng.uniform(0.6, 1, (sides, 1, 1))

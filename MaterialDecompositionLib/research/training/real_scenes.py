@@ -20,7 +20,7 @@ _ORGAN_HU = (0, 25)
 
 
 def paint_patient(canvas: Canvas, patient: Patient, *, around_bone: bool) -> Floats:
-    """Returns each voxel's share of what the patient's skeleton label is unsure of."""
+    """Fill the canvas from the patient, and return a mask of where the skeleton's label is unsure."""
     rng = canvas.rng
     places = _places(canvas, patient, around_bone=around_bone)
     hu, skeleton, unsure = (

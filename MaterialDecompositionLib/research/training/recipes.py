@@ -6,6 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """The settings from which a run's samples and weights follow."""
+
     network: str
     steps: int
     batch: int = 8
@@ -53,7 +55,7 @@ ADAPT_STEPS = 1500
 
 
 def paper_recipe(network: str) -> Recipe:
-    """Section 2.3: 50 epochs of 110,000 patches, 100 a batch, by SGD."""
+    """Return the recipe of the paper's section 2.3: 50 epochs of 110,000 patches, 100 a batch, by SGD."""
     return Recipe(
         network=network, steps=55_000, batch=100, patch_px=64, optimizer="sgd", learning_rate=0.1, frozen_norm_from=1
     )

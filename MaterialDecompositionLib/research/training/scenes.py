@@ -19,6 +19,8 @@ SCENE_PX = 256
 
 @dataclass(frozen=True)
 class Scene:
+    """A painted piece of a body or a phantom, before any scanner has seen it."""
+
     components: Floats
     """By component, slice, row and column."""
     hardening: Hardening
@@ -28,7 +30,10 @@ class Scene:
 
 
 def paint_scene(rng: Generator) -> Scene:
-    """It has no bones: a network that cannot see across a vertebra would clear its rim, and leave a false lesion."""
+    """Return a random scene without bones.
+
+    A network that cannot see across a vertebra would clear its rim, and leave a false lesion.
+    """
     pixel_mm = log_uniform(rng, *((0.45, 1.0), (0.3, 1.5), (1.0, 3.0))[rng.choice(3, p=(0.5, 0.42, 0.08))])
     is_body = rng.random() < 0.58
     canvas = Canvas(rng, SCENE_PX, pixel_mm=pixel_mm, organic=is_body)
@@ -43,7 +48,7 @@ def paint_scene(rng: Generator) -> Scene:
 
 
 def sample(rng: Generator, scene: Scene, size: int, source: imaging.Imaging) -> tuple[Floats, Floats]:
-    """The middle slice's noisy channels, and its true (HA, iodine, soft tissue)."""
+    """Return the middle slice's noisy channels, and its true (HA, iodine, soft tissue)."""
     turns = int(rng.integers(4))
 
     def crop(image: Floats, corner: list[int]) -> Floats:

@@ -11,7 +11,7 @@ from .tissues import log_uniform
 
 
 def paint_bone(canvas: Canvas, *, only_vertebrae: bool = False) -> None:
-    """A vertebra, a rib, a flat bone or a long one. `only_vertebrae` have their arch, and so are no plain rings."""
+    """Paint a vertebra, a rib, a flat bone or a long one. `only_vertebrae` have their arch, so are no plain rings."""
     rng = canvas.rng
     centre, kind = canvas.anywhere(), 0 if only_vertebrae else rng.random()
     trabecular_mg_ml = log_uniform(rng, 60, 330)
@@ -76,7 +76,7 @@ def _vertebra(canvas: Canvas, window: Window, radius: float, *, whole: bool) -> 
 
 
 def paint_head(canvas: Canvas) -> None:
-    """A brain in a skull of two tables, with its scalp and the air around it."""
+    """Paint a brain in a skull of two tables, with its scalp and the air around it."""
     rng, whole = canvas.rng, canvas.everywhere()
     radius = rng.uniform(35, 85)
     centre = canvas.near((0, 0), canvas.width_mm / 3)
