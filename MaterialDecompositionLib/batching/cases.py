@@ -37,8 +37,9 @@ class Case:
 
 def by_phase(drawn: Drawn) -> dict[str, Path]:
     """Return the files by the names of their phases."""
-    files = drawn if isinstance(drawn, Mapping) else {ANY_PHASE: drawn} if drawn else {}
-    return {name: as_given(path) for name, path in files.items()}
+    if isinstance(drawn, Mapping):
+        return {name: as_given(path) for name, path in drawn.items()}
+    return {ANY_PHASE: as_given(drawn)} if drawn else {}
 
 
 def cases_from(

@@ -16,6 +16,9 @@ from .wording import wording_for
 
 _COMMANDS = (decompose, inspect, batch, calibrate, adapt, evaluate, train, demo)
 
+_SIGNAL_STATUS = 128
+"""As in a shell, a command that a signal ends exits with this plus the signal's number."""
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command in `arguments`, by default the process's own, and return its exit status.
@@ -49,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("error: There is not enough memory for this volume; crop it.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        return 130
+        return _SIGNAL_STATUS + signal.SIGINT
     return 0
 
 
@@ -59,7 +62,7 @@ def _tidy_on_termination() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(_SIGNAL_STATUS + number))
     try:
         yield
     finally:

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+CODE_VALUE_CHARACTERS = 16
+"""The most that DICOM's Short String holds (PS3.5 6.2), in which codes and labels are written."""
+_AIR_HU = -1000
+
 
 @dataclass(frozen=True)
 class Quantity:
@@ -29,7 +33,7 @@ class Quantity:
     @property
     def blank(self) -> float:
         """What the image holds where there is no data: air."""
-        return -1000 if self.unit == "HU" else 0
+        return _AIR_HU if self.unit == "HU" else 0
 
     @property
     def file_stem(self) -> str:
@@ -50,7 +54,7 @@ class Quantity:
             return "118539007", "SCT", "Mass concentration"
         if self.unit == "HU":
             return "112031", "DCM", "Attenuation Coefficient"
-        return self.key[:16], "99MATDECOMP", self.label
+        return self.key[:CODE_VALUE_CHARACTERS], "99MATDECOMP", self.label
 
     @property
     def ucum(self) -> str:

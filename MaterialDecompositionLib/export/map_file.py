@@ -1,6 +1,7 @@
 """Writes one map in any of the formats."""
 
 import gzip
+import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from .dicom.naming import SeriesNames
 from .progress import Report
 
 _NIFTI_HEADER_BYTES = 352
+_NIFTI_DESCRIPTION_CHARACTERS = 79
 _COMPRESSED_AT_ONCE_BYTES = 2**22
 
 
@@ -46,7 +48,8 @@ def write_map(
 def _write_file(path: Path, image: sitk.Image, quantity: Quantity, provenance: dict[str, Any]) -> None:
     image.SetMetaData("MaterialDecomposition.Quantity", quantity.heading)
     image.SetMetaData("MaterialDecomposition.Provenance", json.dumps(provenance))
-    image.SetMetaData("ITK_FileNotes", f"{quantity.heading}, {provenance['method']}, {provenance['software']}"[:79])
+    description = f"{quantity.heading}, {provenance['method']}, {provenance['software']}"
+    image.SetMetaData("ITK_FileNotes", description[:_NIFTI_DESCRIPTION_CHARACTERS])
     problem = OSError(f"{path.name} could not be written; the disk may be full.")
     try:
         sitk.WriteImage(image, itk_path(path))
@@ -59,8 +62,9 @@ def _write_file(path: Path, image: sitk.Image, quantity: Quantity, provenance: d
 
 
 def _nrrd_header_bytes(path: Path) -> int:
+    """Up to and with the empty line that ends the header."""
     with path.open("rb") as file:
-        return sum(map(len, iter(lambda: file.readline() or b"\n", b"\n"))) + 1
+        return sum(map(len, itertools.takewhile(lambda line: line != b"\n", file))) + 1
 
 
 def _compress(plain: Path, path: Path, report: Report) -> None:

@@ -17,6 +17,10 @@ _TYPICAL_ENERGIES = ("80kV", "140kV")
 # An insert may miss the line by this much: water differs from solid water, and beams harden.
 _TOLERANCE_HU = 15.0
 _TOLERANCE_SHARE = 0.06
+_MOST_HA_DEPARTURE_SHARE = 0.45
+"""If HA's fitted slopes lie further from those that iodine's imply, all HA inserts are suspects."""
+_FEWEST_SPARE_INSERTS_FOR_BEND = 3
+"""A bend is believed only with this many more inserts than the straight fit has coefficients."""
 
 
 @dataclass(frozen=True)
@@ -76,12 +80,13 @@ def fit_inserts(inserts: list[Insert], energies: tuple[str, str] | None, diamete
         best = min(filter(model.is_determined, options), key=model.cost)
         # A response that bends smoothly is the scanner's, not a wrong name: it is what `adapt` is for.
         bent = model.misfits(kept, bent=True)
-        if kept.sum() >= model.design.shape[1] + 3 and np.abs(bent).max() < 1 and np.sum(bent**2) < model.cost(best):
+        has_enough = kept.sum() >= model.design.shape[1] + _FEWEST_SPARE_INSERTS_FOR_BEND
+        if has_enough and np.abs(bent).max() < 1 and np.sum(bent**2) < model.cost(best):
             break
         kept = best
     coefficients = model.solve(kept)
     suspects = [insert for insert, keep in zip(inserts, kept, strict=True) if not keep]
-    if model.ha_departure(coefficients) > 0.45:
+    if model.ha_departure(coefficients) > _MOST_HA_DEPARTURE_SHARE:
         suspects += [insert for insert in inserts if insert.content.material == "HA"]
     iodine, ha, water = (tuple(pair) for pair in (coefficients[1], model.ha_slopes(coefficients), coefficients[0]))
     if min(iodine) <= 0 or min(ha) <= 0:
@@ -104,7 +109,7 @@ class _Model:
         self.physics = physics
         self.hu = np.array([insert.hu for insert in inserts])
         amounts = {
-            material: np.array([insert.content.mg_ml * (insert.content.material == material) for insert in inserts])
+            material: np.array([insert.content.mg_ml_of(material) for insert in inserts])
             for material in ("iodine", "HA", "calcium")
         }
         self.columns = {"water": np.ones(len(inserts))} | {

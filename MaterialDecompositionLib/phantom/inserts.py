@@ -30,6 +30,13 @@ _AMOUNT = r"(?P<amount>\d+(?:[.,]\d+)?) ?(?:mg ?(?:i|ha|ca)? ?/ ?(?:ml|cc|cm3))?
 _NAMES = (re.compile(rf"{_MATERIAL}[ :]*{_AMOUNT}"), re.compile(rf"{_AMOUNT} ?{_MATERIAL}"))
 _WATER = re.compile(r"(solid )?water( \w+)?")
 
+_MOST_UNMEASURED_SHARE = 0.05
+"""An insert is refused if more of its voxels are padding or saturated."""
+_RIM_PX = 2
+"""An insert is read without this many of its outer pixels in each slice."""
+_LEAST_CORE_SHARE = 0.2
+"""An insert so small that less of it would remain is read whole."""
+
 
 @dataclass(frozen=True)
 class Content:
@@ -37,6 +44,10 @@ class Content:
 
     material: str
     mg_ml: float = 0.0
+
+    def mg_ml_of(self, material: str) -> float:
+        """Return its concentration of this material, which is 0 if it holds another."""
+        return self.mg_ml if self.material == material else 0.0
 
     def __str__(self) -> str:
         return "water" if self.material == "water" else f"{self.material} {self.mg_ml:g}"
@@ -81,7 +92,7 @@ def measure_inserts(pair: PreparedPair, regions: Iterable[Region]) -> list[Inser
         if content := content_of(region.name):
             core = _core(region)
             values = np.array([core.values(voxels(image)) for image in (pair.low.image, pair.alignment.high)], float)
-            if not values.size or out_of_range(values).mean() > 0.05:
+            if not values.size or out_of_range(values).mean() > _MOST_UNMEASURED_SHARE:
                 raise DecompositionError(f"The segment {region.name!r} is empty, saturated or outside the scan.")
             low, high = values[:, ~out_of_range(values).any(axis=0)].mean(axis=1).tolist()
             inserts.append(Insert(core, content, (low, high)))
@@ -93,7 +104,7 @@ def measure_inserts(pair: PreparedPair, regions: Iterable[Region]) -> list[Inser
 def _core(region: Region) -> Region:
     """Without its outer pixels, in case it was drawn out to the insert's blurred edge."""
     if region.mask.any():
-        core = ndimage.binary_erosion(region.mask, ndimage.generate_binary_structure(2, 1)[None], iterations=2)
-        if core.sum() >= 0.2 * region.mask.sum():
+        core = ndimage.binary_erosion(region.mask, ndimage.generate_binary_structure(2, 1)[None], iterations=_RIM_PX)
+        if core.sum() >= _LEAST_CORE_SHARE * region.mask.sum():
             return Region(region.name, region.box, core)
     return region

@@ -35,7 +35,7 @@ class Tolerance:
 
     def nominal(self, content: Content) -> float:
         """Return the mg/mL that this map should show in an insert, which is 0 in one of another material."""
-        return content.mg_ml if content.material == self.material else 0.0
+        return content.mg_ml_of(self.material)
 
     def allowed(self, content: Content) -> float:
         """Return the largest error, in mg/mL, that passes in this insert."""
@@ -43,6 +43,7 @@ class Tolerance:
 
     def error(self, content: Content, reading: Reading) -> float:
         """Return the reading less nominal, in mg/mL, rounded as printed so that the page and the verdict agree."""
+        # Adding zero turns -0 into 0.
         return round(reading[self.quantity].mean - self.nominal(content), self.digits) + 0.0
 
     def is_met(self, content: Content, reading: Reading) -> bool:

@@ -22,7 +22,11 @@ FILE_FORMAT = "material-decomposition-calibration"
 FILE_VERSION = 1
 
 MIN_IODINE_RATIO = 1.3
+"""Of iodine's low-energy slope to its high-energy one. A pair with less is refused as too close."""
+_MOST_HA_SHARE_OF_IODINE_RATIO = 0.95
+"""If HA's low-to-high ratio comes nearer to iodine's than this, the two cannot be told apart."""
 ADULT_DIAMETER_MM = 300.0
+"""The water-equivalent diameter that is assumed where the body's own is not known."""
 DIAMETER_RANGE_MM = (10, 700)
 
 
@@ -159,7 +163,7 @@ class Calibration:
                 f"{pair} are too close to separate iodine from bone: the low-to-high iodine ratio is "
                 f"{self.iodine_ratio:.2f}, and {MIN_IODINE_RATIO} is the least that works."
             )
-        if self.ha[0] / self.ha[1] > 0.95 * self.iodine_ratio:
+        if self.ha[0] / self.ha[1] > _MOST_HA_SHARE_OF_IODINE_RATIO * self.iodine_ratio:
             raise DecompositionError(
                 f"The calibration cannot separate iodine from bone: HA's low-to-high ratio of "
                 f"{self.ha[0] / self.ha[1]:.2f} must lie below iodine's {self.iodine_ratio:.2f}."
@@ -191,8 +195,12 @@ class Calibration:
         if iodine is None:
             return mix(self.equivalent_basis, pair_hu)
         low_water, high_water = (1 - water / AIR_HU for water in self.water)
-        inverse = np.array([[high_water + 0 * iodine[0], -low_water + 0 * iodine[0]], [-iodine[1], iodine[0]]])
-        return mix(inverse / (iodine[0] * high_water - iodine[1] * low_water), pair_hu)
+        # The inverse of `equivalent_basis`'s 2 × 2 matrix, written out so that each pixel can have its own.
+        low_slope, high_slope = iodine
+        zeros = np.zeros_like(low_slope)
+        adjugate = np.array([[high_water + zeros, -low_water + zeros], [-high_slope, low_slope]])
+        determinant = low_slope * high_water - high_slope * low_water
+        return mix(adjugate / determinant, pair_hu)
 
 
 @lru_cache(maxsize=1024)

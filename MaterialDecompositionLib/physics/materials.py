@@ -23,6 +23,9 @@ IODINE_HU_AT_70_KEV = 26.0
 IODINE_PER_HA = 0.032
 """About the iodine equivalent of 1 mg/mL of HA, on any scanner."""
 
+G_CM2_PER_MG_ML_MM = 1e-4
+"""Turns a density in mg/mL times a length in mm into the g/cm² that attenuation is tabulated for."""
+
 KEV = np.arange(10.0, 201.0)
 """The photon energies at which attenuation and spectra are tabulated."""
 
@@ -41,7 +44,7 @@ def mass_attenuation(material: str) -> Floats:
 
 def optical_depth(material: str, *, density_mg_ml: float, thickness_mm: float) -> Floats:
     """Return -ln(transmission) of a slab, at each of `KEV`."""
-    return mass_attenuation(material) * (density_mg_ml * thickness_mm * 1e-4)
+    return mass_attenuation(material) * (density_mg_ml * thickness_mm * G_CM2_PER_MG_ML_MM)
 
 
 def solute_volume(ha: Density, iodine: Density) -> Density:

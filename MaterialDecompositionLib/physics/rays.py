@@ -6,13 +6,16 @@ import numpy as np
 
 from ..core.arrays import Floats
 from .energy import Energy
-from .materials import KEV, PURE_WATER, mass_attenuation
+from .materials import G_CM2_PER_MG_ML_MM, KEV, PURE_WATER, mass_attenuation
 from .spectra import detection, emitted
 
 TYPICAL_FILTRATION_MM_AL = 9.0
 """A scanner's own. `spectra.FILTRATION_MM_AL` is more, because it also stands for what the body holds."""
 _K_EDGE_KEV = 33.2
 _BAND_WIDTH = 0.09
+"""In the natural logarithm of energy."""
+_FAINTEST_SHARE_OF_PEAK = 1e-4
+"""Energies at which the spectrum is fainter are left out."""
 _MATERIALS = ("water", "iodine", "ha")
 _WATER_MM = np.linspace(-200, 2000, 111)
 
@@ -31,10 +34,11 @@ def _beam(energy: Energy) -> tuple[Floats, Floats, Floats]:
     chance, signal = detection(energy)
     spectrum = emitted(energy, TYPICAL_FILTRATION_MM_AL) * chance * signal
     # Bands of one width in the logarithm of energy, with a border at iodine's K edge.
-    numbers = np.floor(np.log(KEV / _K_EDGE_KEV) / _BAND_WIDTH)[spectrum > 1e-4 * spectrum.max()]
-    bands = [np.flatnonzero(spectrum > 1e-4 * spectrum.max())[numbers == number] for number in np.unique(numbers)]
+    counted = np.flatnonzero(spectrum > _FAINTEST_SHARE_OF_PEAK * spectrum.max())
+    numbers = np.floor(np.log(KEV / _K_EDGE_KEV) / _BAND_WIDTH)[counted]
+    bands = [counted[numbers == number] for number in np.unique(numbers)]
     weights = np.array([spectrum[band].sum() for band in bands])
-    attenuation = 1e-4 * np.array(
+    attenuation = G_CM2_PER_MG_ML_MM * np.array(
         [[np.average(mass_attenuation(name)[band], weights=spectrum[band]) for band in bands] for name in _MATERIALS]
     )
     weights /= weights.sum()

@@ -21,6 +21,13 @@ _ESCAPE_KEV = 25.0
 _ESCAPE_SHARE = 0.12
 _CHARGE_SHARING_SHARE = 0.22
 
+# The filters.
+_ALUMINIUM_MG_ML, _TIN_MG_ML = 2699, 7310
+_THIN_TIN_KV, _THIN_TIN_MM, _THICK_TIN_MM = 140, 0.4, 0.6
+# The detectors: a scintillator of gadolinium oxysulphide, and a photon counter of cadmium telluride.
+_GOS_MG_ML, _GOS_MM = 7340, 1.4
+_CDTE_MG_ML, _CDTE_MM = 5850, 1.6
+
 
 def emitted(energy: Energy, filtration_mm_al: float = FILTRATION_MM_AL) -> Floats:
     """Return the relative number of photons that reach the patient, at each of `KEV`."""
@@ -33,8 +40,8 @@ def emitted(energy: Energy, filtration_mm_al: float = FILTRATION_MM_AL) -> Float
     )
     # A split filter's gold absorbs at both ends of the spectrum. It moves iodine's slope by 2 %, which is less than
     # the filtration is known to, and so is left out.
-    depth = optical_depth("aluminium", density_mg_ml=2699, thickness_mm=filtration_mm_al)
-    depth = depth + optical_depth("tin", density_mg_ml=7310, thickness_mm=_tin_mm(energy))
+    depth = optical_depth("aluminium", density_mg_ml=_ALUMINIUM_MG_ML, thickness_mm=filtration_mm_al)
+    depth = depth + optical_depth("tin", density_mg_ml=_TIN_MG_ML, thickness_mm=_tin_mm(energy))
     return unfiltered * np.exp(-depth)
 
 
@@ -44,8 +51,8 @@ def detection(energy: Energy) -> tuple[Floats, Floats]:
     if isinstance(energy, Monoenergetic):
         return ones, ones
     if energy.bin_kev is None:
-        return -np.expm1(-optical_depth("gos", density_mg_ml=7340, thickness_mm=1.4)), KEV
-    absorbed = -np.expm1(-optical_depth("cdte", density_mg_ml=5850, thickness_mm=1.6))
+        return -np.expm1(-optical_depth("gos", density_mg_ml=_GOS_MG_ML, thickness_mm=_GOS_MM)), KEV
+    absorbed = -np.expm1(-optical_depth("cdte", density_mg_ml=_CDTE_MG_ML, thickness_mm=_CDTE_MM))
     start, end = energy.bin_kev
     above_end = _recorded_above(end) if end < energy.kv else 0
     return absorbed * (_recorded_above(start) - above_end), ones
@@ -67,7 +74,7 @@ def _tin_mm(tube: Tube) -> float:
     """Dual-source scanners pair 140 kV with 0.4 mm of tin, and every other voltage with 0.6 mm."""
     if not tube.tin:
         return 0.0
-    return 0.4 if tube.kv == 140 else 0.6
+    return _THIN_TIN_MM if tube.kv == _THIN_TIN_KV else _THICK_TIN_MM
 
 
 def _recorded_above(threshold_kev: float) -> Floats:

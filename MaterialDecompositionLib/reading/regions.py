@@ -18,6 +18,8 @@ from .scan import read_volume
 NOWHERE = (slice(0, 0),) * 3
 
 _MOST_SAMPLED_VOXELS = 100_000
+_MOST_LABELS = 1000
+"""An image with more different values is taken for a scan that was given by mistake."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def _segments(image: sitk.Image, layers: Array) -> list[tuple[str, int, int]]:
     numbers = sorted(int(match[1]) for key in fields if (match := re.fullmatch(r"Segment(\d+)_Name", key)))
     if not numbers:
         labels = np.unique(layers)
-        if len(labels) > 1000 or labels.min() < 0 or (labels % 1).any():
+        if len(labels) > _MOST_LABELS or labels.min() < 0 or (labels % 1).any():
             raise DecompositionError("The segmentation is not a label map: it holds a range of values, like a scan.")
         return [(f"label {int(label)}", 0, int(label)) for label in labels if label]
     # Files from before Slicer 4.11 have a layer for each segment, and state neither layer nor label.

@@ -60,7 +60,9 @@ class Scan:
     @property
     def files(self) -> list[Path]:
         """The files that it was read from, which no output may replace."""
-        return [frame.path for frame in self.series.frames] if self.series else [self.path] if self.path else []
+        if self.series:
+            return [frame.path for frame in self.series.frames]
+        return [self.path] if self.path else []
 
 
 Source: TypeAlias = Scan | Series | sitk.Image | str | PathLike[str]

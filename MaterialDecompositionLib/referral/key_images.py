@@ -90,7 +90,9 @@ def key_image(readings: Sequence[PhaseReading], view: KeyView, *, progress: Repo
     cuts = [(roi, cut) for roi in reading.rois if roi.is_placed and (cut := plane.cut(roi.region)).any()]
     viewport = _viewport(plane, view, ct_hu, [cut for _, cut in cuts])
 
-    colours = _coloured(view, viewport.sample(values, outside=quantity.blank), viewport.sample(ct_hu, outside=-1000))
+    colours = _coloured(
+        view, viewport.sample(values, outside=quantity.blank), viewport.sample(ct_hu, outside=MIXED.blank)
+    )
     distrusted = viewport.covered(_distrusted(valid > 0, ct_hu))
     colours[distrusted & (np.indices(distrusted.shape).sum(axis=0) % _HATCH_EVERY_PX < _HATCH_PX)] = _HATCH_COLOUR
 

@@ -178,11 +178,12 @@ class _Referral:
         folder.mkdir()
         for number, place in enumerate(places, 1):
             picture, plane = self._pictures[place], self._planes[place]
+            _, right, _, bottom = plane.letters
             secondary_capture(
                 header,
                 picture,
                 number=number,
-                orientation=plane.letters[1::2],
+                orientation=(right, bottom),
                 comment=picture.info[DESCRIPTION],
                 sources=sources.of_slice(plane.index) if plane.axis == 0 else sources.frames,
             ).save_as(folder / f"{number:05d}.dcm", enforce_file_format=True)

@@ -77,7 +77,7 @@ def _pictures(page: Sheet, phases: Sequence[Summary]) -> None:
             captioned.append((without_legend(image), caption))
             notes += image.info[NOTES]
     if captioned:
-        lines = sum(1 + bool(roi.readout.warning) for phase in phases for roi in phase.rois)
+        lines = sum(2 if roi.readout.warning else 1 for phase in phases for roi in phase.rois)
         page.pictures(captioned, is_crowded=lines > _MOST_UNCROWDED_LINES)
         page.text(" ".join(dict.fromkeys(notes)))
 

@@ -11,7 +11,7 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 from pydicom.uid import generate_uid
 
-from ..core.quantities import IODINE, Quantity
+from ..core.quantities import CODE_VALUE_CHARACTERS, IODINE, Quantity
 from ..core.version import VERSION
 from ..export.dicom.header import series_header
 from ..export.dicom.naming import MEASUREMENTS, ROIS, SeriesNames
@@ -206,13 +206,14 @@ def _mean(readout: Readout, quantity: Quantity) -> Any:
     mean = figures.mean(quantity) or 0.0
     if quantity.dtype != "uint8":
         return _of_map(quantity, mean, text)
-    name = Code(f"{quantity.key[:13]}_ml", _PRIVATE, long_string(f"{quantity.label} volume"))
+    stem = quantity.key[: CODE_VALUE_CHARACTERS - len("_ml")]
+    name = Code(f"{stem}_ml", _PRIVATE, long_string(f"{quantity.label} volume"))
     return _number(name, mean * figures.voxels * figures.voxel_ml, text, _ML, name.meaning)
 
 
 def _of_map(quantity: Quantity, mean: float, text: str) -> Any:
     """The standard has one code for all CT numbers and one for all concentrations, so modifiers say which it is."""
-    of_map = Code(quantity.key[:16], _PRIVATE, long_string(quantity.label))
+    of_map = Code(quantity.key[:CODE_VALUE_CHARACTERS], _PRIVATE, long_string(quantity.label))
     # With the standard's codes alone, "Iodine with bone" would pass for the iodine.
     is_look_alike = quantity is not IODINE and quantity.material == IODINE.material
     name = of_map if is_look_alike else Code(*quantity.measure)

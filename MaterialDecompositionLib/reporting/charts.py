@@ -71,7 +71,9 @@ def _ticks(values: Floats) -> Floats:
     rough = max(highest - lowest, 1e-3) / 6
     step = min(step for factor in (1, 2, 5, 10) if (step := factor * 10 ** np.floor(np.log10(rough))) >= rough)
     first = np.floor(lowest / step)
-    return np.round(np.arange(first, max(np.ceil(highest / step), first + 1) + 1) * step, 9) + 0.0
+    last = max(np.ceil(highest / step), first + 1)
+    # Adding zero turns -0 into 0.
+    return np.round(np.arange(first, last + 1) * step, 9) + 0.0
 
 
 def _text(x: float, y: float, text: str, attributes: str = "", *, anchor: str = "middle") -> str:

@@ -65,9 +65,7 @@ class Page:
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """Add a table. A cell that is `Marked` gets its tone's colour."""
         lines = [header, *rows]
-        cells = [
-            [_cell(tag, cell) for cell in line] for line, tag in zip(lines, ["th"] + ["td"] * len(lines), strict=False)
-        ]
+        cells = [[_cell("th", cell) for cell in header], *([_cell("td", cell) for cell in row] for row in lines[1:])]
         self._parts.append(f"<table>{''.join('<tr>' + ''.join(row) + '</tr>' for row in cells)}</table>")
         lines.insert(1, ["---"] * len(header))
         self._tables.append("\n".join([f"{self._heading}\n", *(f"| {' | '.join(line)} |" for line in lines), ""]))

@@ -17,6 +17,9 @@ Composition = dict[str, float]
 
 _OVERSAMPLING = 3
 
+# An ROI leaves out its ellipse's blurred rim, and keeps clear of the ellipses within it.
+_RIM_SHARE_OF_RADIUS, _WIDEST_RIM_MM, _CLEARANCE_MM = 0.3, 4.5, 2.5
+
 
 def mixture(solvent: Composition, *, ha: float = 0, iodine: float = 0) -> Composition:
     """Return the composition of HA and iodine, in mg/mL, in a solvent of which they displace their own volume."""
@@ -115,9 +118,9 @@ class Phantom:
         """Return an ROI: an ellipse less 30 % of its radius, at most 4.5 mm, and clear of whatever lies within it."""
         x, y = self.grid(size)
         ellipse = self[name]
-        inside = ellipse.covers(x, y, margin_mm=-min(0.3 * min(ellipse.radii_mm), 4.5))
+        inside = ellipse.covers(x, y, margin_mm=-min(_RIM_SHARE_OF_RADIUS * min(ellipse.radii_mm), _WIDEST_RIM_MM))
         for later in self.ellipses[self.ellipses.index(ellipse) + 1 :]:
-            inside &= ~later.covers(x, y, margin_mm=2.5)
+            inside &= ~later.covers(x, y, margin_mm=_CLEARANCE_MM)
         return inside
 
     def grid(self, size: int) -> tuple[Floats, Floats]:

@@ -128,7 +128,8 @@ def head_phantom() -> Phantom:
 
 def rods_phantom(rods: list[tuple[str, Composition]], diameter_mm: float = 330) -> Phantom:
     """Return rods of 28 mm in a ring, in a cylinder of water."""
-    inserts = ring([(name, composition, 28.0) for name, composition in rods], 0.3 * diameter_mm * (len(rods) > 1))
+    ring_radius_mm = 0.3 * diameter_mm if len(rods) > 1 else 0.0
+    inserts = ring([(name, composition, 28.0) for name, composition in rods], ring_radius_mm)
     return Phantom((Ellipse("water", WATER, (0, 0), (diameter_mm / 2,) * 2), *inserts), 360)
 
 

@@ -8,7 +8,7 @@ from scipy import fft
 
 from ..core.arrays import Floats
 from ..physics.energy import Energy, Tube, parse_energy
-from ..physics.materials import KEV, PURE_WATER, mass_attenuation, optical_depth
+from ..physics.materials import G_CM2_PER_MG_ML_MM, KEV, PURE_WATER, mass_attenuation, optical_depth
 from ..physics.spectra import detection, emitted
 from .phantom import Scannable, pixel_centres
 
@@ -25,6 +25,10 @@ SLICE_MM = 3.0
 # The one free constant: absorbed keV per mGy and per mm of detector, summed over all views. It is set so
 # that LS-MD's iodine noise in the paper's phantom is the paper's 4 mg/mL at 13 mGy.
 _KEV_PER_MGY_MM = 3.8e10
+_DOSE_BODY_MM = 250
+"""The dose is the energy that this much water absorbs."""
+_MOST_DIMMING_BY_NOISE = 20
+"""Noise lowers a ray's signal by at most this factor, which keeps its logarithm finite."""
 _UPSAMPLING = 8
 
 
@@ -57,7 +61,7 @@ class Scanner:
                 if dose is not None:
                     photons = beam.photons_per_kev * _KEV_PER_MGY_MM * dose * pixel_mm / self.views
                     measured = signal + np.sqrt(variance / photons) * rng.standard_normal(signal.shape)
-                sinograms.append(beam.water_path_mm(np.maximum(measured, signal / 20)))
+                sinograms.append(beam.water_path_mm(np.maximum(measured, signal / _MOST_DIMMING_BY_NOISE)))
         images = 1000 * (self._back_project(np.stack(sinograms, axis=-1) / pixel_mm, angles) - 1)
         return images[: len(doses_mgy)], images[len(doses_mgy) :]
 
@@ -81,7 +85,10 @@ class Scanner:
 def ramp_filter(length: int) -> Floats:
     """Return the spectrum of Kak and Slaney's discrete ramp."""
     lags = np.minimum(np.arange(length), length - np.arange(length))
-    return fft.rfft(np.where(lags % 2, -1 / (np.pi * np.maximum(lags, 1)) ** 2, 0.25 * (lags == 0))).real
+    kernel, is_odd = np.zeros(length), lags % 2 == 1
+    kernel[0] = 0.25
+    kernel[is_odd] = -1 / (np.pi * lags[is_odd]) ** 2
+    return fft.rfft(kernel).real
 
 
 def as_image(slices_hu: Floats, field_of_view_mm: float, *, description: str = "") -> sitk.Image:
@@ -103,7 +110,7 @@ class _Beam:
         chance, signal = detection(energy)
         self._used = photons * chance > 1e-6 * (photons * chance).max()
         self._moments = np.stack([photons * chance * signal, photons * chance * signal**2], axis=1)[self._used]
-        absorbed = -np.expm1(-optical_depth("water", density_mg_ml=PURE_WATER, thickness_mm=250))
+        absorbed = -np.expm1(-optical_depth("water", density_mg_ml=PURE_WATER, thickness_mm=_DOSE_BODY_MM))
         # Bins share one exposure; otherwise each image has half of the dose.
         share = 1.0 if isinstance(energy, Tube) and energy.bin_kev else 0.5
         self.photons_per_kev = share / float(photons @ (KEV * absorbed))
@@ -112,7 +119,9 @@ class _Beam:
 
     def through(self, integrals: dict[str, Floats]) -> tuple[Floats, Floats]:
         """The detector signal's mean and variance. Counts are high enough for the noise to be Gaussian."""
-        attenuation = np.stack([-1e-4 * mass_attenuation(name)[self._used] for name in integrals], dtype=np.float32)
+        attenuation = np.stack(
+            [-G_CM2_PER_MG_ML_MM * mass_attenuation(name)[self._used] for name in integrals], dtype=np.float32
+        )
         rays = np.stack(list(integrals.values()), axis=-1, dtype=np.float32)
         weights = self._moments.astype(np.float32)
         moments = np.stack([np.exp(view @ attenuation) @ weights for view in rays])

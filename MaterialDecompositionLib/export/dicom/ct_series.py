@@ -16,6 +16,7 @@ from ...core.grid import Grid, voxels
 from ...core.quantities import Quantity
 from ...reading.dicom.series import Series
 from ..progress import Report
+from .geometry import orientation, pixel_spacing_mm
 from .header import series_header, value_mapping
 from .naming import SeriesNames
 from .sources import Sources, refer_to_images
@@ -50,8 +51,8 @@ def write_ct_series(
     dataset.AcquisitionNumber = source.header.get("AcquisitionNumber")
     _describe_acquisition(dataset, source, quantity)
 
-    dataset.ImageOrientationPatient = _decimals(np.reshape(grid.direction, (3, 3)).T[:2].ravel())
-    dataset.PixelSpacing = _decimals(np.array(grid.spacing[1::-1]))
+    dataset.ImageOrientationPatient = _decimals(np.array(orientation(grid)))
+    dataset.PixelSpacing = _decimals(np.array(pixel_spacing_mm(grid)))
     dataset.SliceThickness = source.header.get("SliceThickness")
     dataset.Columns, dataset.Rows = grid.size[:2]
     dataset.SamplesPerPixel, dataset.PhotometricInterpretation = 1, "MONOCHROME2"

@@ -10,7 +10,7 @@ from pydicom import Dataset
 from pydicom.uid import generate_uid
 from pydicom.valuerep import DA, TM
 
-from ...core.quantities import Quantity
+from ...core.quantities import CODE_VALUE_CHARACTERS, Quantity
 from ...reading.dicom.header import OWN_MANUFACTURER
 from .naming import SeriesNames
 
@@ -80,7 +80,7 @@ def value_mapping(quantity: Quantity, *, slope: float, value_range: tuple[float,
     from pydicom.sr.coding import Code
 
     mapping = highdicom.pm.RealWorldValueMapping(
-        lut_label=quantity.label[:16].strip(),
+        lut_label=quantity.label[:CODE_VALUE_CHARACTERS].strip(),
         lut_explanation=quantity.heading,
         unit=Code(quantity.ucum, "UCUM", quantity.unit or "no units"),
         value_range=value_range,

@@ -12,6 +12,7 @@ from pydicom.sr.coding import Code
 from ...core.grid import Grid, voxels
 from ...core.quantities import Quantity
 from ..progress import Report
+from .geometry import orientation, pixel_spacing_mm
 from .header import series_header, value_mapping
 from .naming import SeriesNames
 from .objects import finish, identity, template_image
@@ -30,7 +31,6 @@ def write_parametric_map(
     if np.linalg.det(Grid.of(image).steps) < 0:
         image = image[:, :, ::-1]
     grid, volume = Grid.of(image), voxels(image).astype(np.float32, copy=False)
-    orientation = np.reshape(grid.direction, (3, 3)).T[:2].ravel().tolist()
     positions = [grid.points(np.array([0, 0, index])).tolist() for index in range(len(volume))]
 
     header = series_header(names, quantity, provenance)
@@ -45,8 +45,8 @@ def write_parametric_map(
         real_world_value_mappings=[value_mapping(quantity, slope=1.0, value_range=(-1e6, 1e6))],
         window_center=float(np.mean(quantity.window)),
         window_width=max(float(np.ptp(quantity.window)), 1),
-        pixel_measures=highdicom.PixelMeasuresSequence(grid.spacing[1::-1], grid.spacing[2], grid.spacing[2]),
-        plane_orientation=highdicom.PlaneOrientationSequence("PATIENT", orientation),
+        pixel_measures=highdicom.PixelMeasuresSequence(pixel_spacing_mm(grid), grid.spacing[2], grid.spacing[2]),
+        plane_orientation=highdicom.PlaneOrientationSequence("PATIENT", orientation(grid)),
         plane_positions=[highdicom.PlanePositionSequence("PATIENT", position) for position in positions],
     )
     report(0.5)

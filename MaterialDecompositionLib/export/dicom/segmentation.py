@@ -13,6 +13,7 @@ from ...core.grid import Grid
 from ...reading.dicom.series import Series
 from ...reading.regions import Region
 from ..progress import Report
+from .geometry import orientation, pixel_spacing_mm
 from .objects import finish, identity, template_image
 from .sources import Sources, refer_to_series
 from .text import long_string, long_text
@@ -87,9 +88,10 @@ def _without_frames(header: Dataset, grid: Grid, segments: Sequence[Segment]) ->
     dataset.Columns, dataset.Rows = grid.size[:2]
     dataset.SegmentsOverlap = "UNDEFINED" if len(segments) > 1 else "NO"
     shared = dataset.SharedFunctionalGroupsSequence[0]
-    shared.PixelMeasuresSequence = highdicom.PixelMeasuresSequence(grid.spacing[1::-1], *[grid.spacing[2]] * 2)
-    orientation = np.reshape(grid.direction, (3, 3)).T[:2].ravel().tolist()
-    shared.PlaneOrientationSequence = highdicom.PlaneOrientationSequence("PATIENT", orientation)
+    shared.PixelMeasuresSequence = highdicom.PixelMeasuresSequence(
+        pixel_spacing_mm(grid), grid.spacing[2], grid.spacing[2]
+    )
+    shared.PlaneOrientationSequence = highdicom.PlaneOrientationSequence("PATIENT", orientation(grid))
     return dataset
 
 
@@ -99,9 +101,10 @@ def _frames(region: Region, grid: Grid, upright: Grid) -> Iterator[tuple[int, Ma
     layers = np.flatnonzero(region.mask.any(axis=(1, 2)))
     corners = np.rint(upright.indices(grid.points(first + np.outer(layers, (0, 0, 1))))).astype(int)
     height, width = region.mask.shape[1:]
+    columns, rows, _ = upright.size
     for order in np.argsort(corners[:, 2]):
         column, row, index = corners[order].tolist()
-        mask = np.zeros(upright.size[1::-1], bool)
+        mask = np.zeros((rows, columns), bool)
         mask[row : row + height, column : column + width] = region.mask[layers[order]]
         yield index, mask
 

@@ -13,6 +13,7 @@ from .names import Name
 from .timing import seconds, seconds_apart
 
 SIMULTANEOUS_S = 2.0
+"""The most by which the times of two images from one exposure may differ."""
 _ONE_PHASE_S = 10.0
 """Contrast moves visibly in more than this."""
 _BACK_TO_BACK_S = 90.0

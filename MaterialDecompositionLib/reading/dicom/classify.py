@@ -49,6 +49,8 @@ UNSTATED = Classification("unknown", "no energy is stated")
 _MATERIAL_TYPES = re.compile(r"MAT_[A-Z]+|EFF_ATOMIC_NUM|ELECTRON_DENSITY|VALUE_BASED|\bVNC\b")
 _PROJECTION_TYPES = re.compile(r"(?<![A-Z])(MIP|MINIP|MIN_IP|MAX_IP|MAXIMUM|MINIMUM|VRT|SSD|PJN|PROJECTION)(?![A-Z])")
 _HU_RESCALE_TYPES = ("", "HU", "US", "HOUNSFIELD", "HOUNSFIELD UNITS")
+_SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
+"""How the SOP class of every kind of screen capture begins."""
 _PROPORTIONAL_WEIGHTING = "113097"
 """The derivation code of a blend (PS3.16 CID 7203)."""
 
@@ -62,7 +64,7 @@ def classify(header: Header) -> Classification:
         return Classification("material", "it is a result of this software")
     if "LOCALIZER" in image_type:
         return Classification("other", "it is a localizer")
-    if header.text("SOPClassUID").startswith("1.2.840.10008.5.1.4.1.1.7") or header.get("SamplesPerPixel", 1) != 1:
+    if header.text("SOPClassUID").startswith(_SECONDARY_CAPTURE) or header.get("SamplesPerPixel", 1) != 1:
         return Classification("other", "it is a screen capture")
     if match := _PROJECTION_TYPES.search(f"{image_type}\\{header.text('VolumeBasedCalculationTechnique')}"):
         return Classification("other", f"it is a projection ({match[0]})")

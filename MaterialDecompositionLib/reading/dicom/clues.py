@@ -13,7 +13,9 @@ _IMAGE_TYPE_KEV = re.compile(r"\bME(\d{2,3})KEV\b")
 _TIN = re.compile(r"(?<![A-Z])(SN|TIN)(?![A-Z])")
 _SIEMENS_WITHOUT_TIN = re.compile(r"DEFINITION( AS| EDGE|$)|SENSATION|EMOTION|PERSPECTIVE|CONFIDENCE|SCOPE|BIOGRAPH")
 _LOWEST_TIN_TUBE_KV = 140
+"""A dual-source scanner's high tube may have tin from this voltage up."""
 _USUALLY_TIN_KV = 150
+"""At this voltage tin is the likelier reading, even if nothing states it."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from ...physics.energy import Energy, Tube
 from .acquisition import Comparison, Described
 
 _ORIENTATION_TOLERANCE = 0.02
+"""In direction cosines, which is about one degree. Series that differ by more are not paired."""
 _FRAGMENT_SHARE = 0.8
 """A pair with less than this share of another's slices is an excerpt of that scan."""
 

@@ -12,6 +12,7 @@ from .header import Header
 from .timing import seconds
 
 _SAME_PLACE_MM = 0.05
+"""Two slices that lie nearer than this show one place twice."""
 _PAUSE_S = 3.0
 """Within one pass, slices follow each other faster than this."""
 

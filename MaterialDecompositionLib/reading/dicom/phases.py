@@ -10,7 +10,7 @@ from functools import cached_property
 from .acquisition import PATIENT_KEYWORDS, SIMULTANEOUS_S, Described, agent_given, comparable
 from .names import Name
 from .pairing import Pairable, T
-from .timing import DAY_S, seconds, seconds_apart
+from .timing import DATE_DIGITS, DAY_S, seconds, seconds_apart
 
 UNSTATED_LABEL = "Scan"
 """How the anonymous label of a pair begins whose phase the headers do not state."""
@@ -146,7 +146,7 @@ class _Scan:
     @property
     def date(self) -> str:
         stamps = map(self.low.header.text, ("FrameAcquisitionDateTime", "AcquisitionDate", "AcquisitionDateTime"))
-        return next(filter(None, stamps), "")[:8]
+        return next(filter(None, stamps), "")[:DATE_DIGITS]
 
     def number(self, keyword: str) -> int | None:
         text = self.low.header.text(keyword)

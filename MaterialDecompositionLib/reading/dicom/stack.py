@@ -1,5 +1,6 @@
 """Stacks a DICOM series into a volume in HU, at its patient coordinates."""
 
+import itertools
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from ...core.arrays import Array, Floats
 from ...core.errors import DecompositionError, SeriesError
 from ...core.grid import Grid, voxels
 from ...core.limits import require_room
+from ...physics.materials import AIR_HU
 from ..coverage import NO_DATA_HU, out_of_range
 from .files import read_dataset
 from .header import Header
@@ -21,10 +23,27 @@ from .series import Series
 
 # As a share of the slice spacing. Headers round positions, some to a tenth of a millimetre.
 _POSITION_TOLERANCE = 0.1
+_SAME_POSITION_MM = 1e-3
+_PIXEL_SIZE_TOLERANCE = 1e-3
+"""The share by which the pixel size may differ between slices."""
+_MOST_SIDEWAYS_PX = 0.5
+"""How far a slice may lie from the line between the first and the last."""
+_NEGLIGIBLE_SHARE = 0.001
+"""Of a slice's spacing. An interpolated slice this near to a real one takes nothing from the next."""
+_SHORTEST_PROTOCOL_RUN = 3
+"""Fewer gaps of one width than this may be what lost slices have left."""
+_WIDEST_LONE_GAP = 4
+"""In spacings beside it. A wider one is a hole, even if it is no whole multiple of them."""
+_LEAST_MULTIPLE = 1.5
+"""A gap has to be more than this many spacings wide to have room for a lost slice."""
 _MOST_CHANGES_IN_A_ROW = 3
 """Of the spacing. A protocol changes it once or twice, and interleaved passes change it at every slice."""
 _UNCOVERED = 1.5
 """Slices further apart than this many thicknesses leave anatomy out."""
+
+_LOWEST_SATURATION_HU = 2000
+"""A file's largest value counts as saturated only if it lies above this."""
+_LARGEST_INT16 = 32767
 
 
 def stack(series: Series) -> sitk.Image:
@@ -49,9 +68,10 @@ def stack(series: Series) -> sitk.Image:
     for frame, start, end in zip(frames[1:], places, places[1:], strict=False):
         below, above = above, reader.hounsfield(frame)
         last = len(volume) - 1 if frame is frames[-1] else int(end)
-        for index in range(int(np.ceil(start - 1e-3)), last + 1):
+        for index in range(int(np.ceil(start - _NEGLIGIBLE_SHARE)), last + 1):
             share = np.clip((index - start) / (end - start), 0, 1)
-            lacking = (out_of_range(below) & (share < 0.999)) | (out_of_range(above) & (share > 0.001))
+            uses_below, uses_above = share < 1 - _NEGLIGIBLE_SHARE, share > _NEGLIGIBLE_SHARE
+            lacking = (out_of_range(below) & uses_below) | (out_of_range(above) & uses_above)
             volume[index] = np.where(lacking, NO_DATA_HU, (1 - share) * below + share * above)
     return image
 
@@ -71,7 +91,8 @@ def layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
     row_mm, column_mm = map(float, header.get("PixelSpacing"))
     if min(row_mm, column_mm, float(np.linalg.norm(normal))) <= 0:
         raise DecompositionError(f"{frames[0].path} has a pixel spacing or orientation of zero.")
-    if any(not np.allclose(frame.header.get("PixelSpacing"), (row_mm, column_mm), rtol=1e-3) for frame in frames):
+    pixel_sizes = (frame.header.get("PixelSpacing") for frame in frames)
+    if not all(np.allclose(one, (row_mm, column_mm), rtol=_PIXEL_SIZE_TOLERANCE) for one in pixel_sizes):
         raise SeriesError("The pixel size changes within {series}.", series.name)
     count, step = 1, normal * (abs(float(header.get("SliceThickness", 0))) or 1)
     if len(frames) > 1:
@@ -80,21 +101,21 @@ def layout(series: Series) -> tuple[list[Frame], Grid, Floats]:
     size = (int(header.get("Columns")), int(header.get("Rows")), count)
     grid = Grid.from_steps(size, positions[0], np.column_stack([across * column_mm, down * row_mm, step]))
     indices = grid.indices(positions)
-    if np.abs(indices[:, :2]).max() > 0.5:
+    if np.abs(indices[:, :2]).max() > _MOST_SIDEWAYS_PX:
         raise SeriesError("The slices of {series} do not lie along one line.", series.name)
     return frames, grid, indices[:, 2]
 
 
 def _spacing(gaps: Floats, name: str, frames: list[Frame]) -> float:
     """The finest that the series keeps up."""
-    if gaps.min() < 1e-3:
+    if gaps.min() < _SAME_POSITION_MM:
         raise SeriesError("{series} has two slices at one position, and no tag tells them apart.", name)
     # A protocol keeps a spacing for several slices, whereas a lost slice leaves a lone, larger gap.
     alike = np.abs(np.diff(gaps)) <= 2 * _POSITION_TOLERANCE * np.minimum(gaps[1:], gaps[:-1])
     runs = np.split(np.arange(len(gaps)), np.flatnonzero(~alike) + 1)
     spacings = [float(gaps[run].mean()) for run in runs]
-    lone = "".join("x" if len(run) == 1 else " " for run in runs)
-    if "x" * (_MOST_CHANGES_IN_A_ROW + 1) in lone:
+    changes_in_a_row = (len(list(row)) for length, row in itertools.groupby(map(len, runs)) if length == 1)
+    if max(changes_in_a_row, default=0) > _MOST_CHANGES_IN_A_ROW:
         raise SeriesError(
             "The spacing of {series} changes from slice to slice: it has a slice missing, or interleaves two passes.",
             name,
@@ -102,7 +123,7 @@ def _spacing(gaps: Floats, name: str, frames: list[Frame]) -> float:
     for number, (run, spacing) in enumerate(zip(runs, spacings, strict=True)):
         beside = [spacings[other] for other in (number - 1, number + 1) if 0 <= other < len(runs)]
         multiple = spacing / max(beside, default=spacing)
-        is_lone = len(run) < 3 and (multiple > 4 or _is_whole_multiple(multiple))
+        is_lone = len(run) < _SHORTEST_PROTOCOL_RUN and (multiple > _WIDEST_LONE_GAP or _is_whole_multiple(multiple))
         finer = runs[spacings.index(min(beside, default=spacing))]
         if is_lone or (_is_whole_multiple(spacing / gaps[finer].mean()) and _skips_slices(frames, gaps, run, finer)):
             raise SeriesError(
@@ -115,7 +136,7 @@ def _spacing(gaps: Floats, name: str, frames: list[Frame]) -> float:
 
 
 def _is_whole_multiple(multiple: float) -> bool:
-    return multiple > 1.5 and abs(multiple - round(multiple)) < _POSITION_TOLERANCE
+    return multiple > _LEAST_MULTIPLE and abs(multiple - round(multiple)) < _POSITION_TOLERANCE
 
 
 def _skips_slices(frames: list[Frame], gaps: Floats, wide: Array, fine: Array) -> bool:
@@ -160,12 +181,12 @@ class _PixelReader:
         if (padding := header.get("PixelPaddingValue")) is not None:
             signed = bool(header.get("PixelRepresentation"))
             ends = np.array([padding, header.get("PixelPaddingRangeLimit", padding)]).astype("i2" if signed else "u2")
-            if ends.max() * slope + intercept < -1000:
+            if ends.max() * slope + intercept < AIR_HU:
                 np.putmask(hu, (stored >= ends.min()) & (stored <= ends.max()), NO_DATA_HU)
         ceiling = 2 ** (int(header.get("BitsStored")) - int(header.get("PixelRepresentation"))) - 1
-        if hu.min() < -32768 or hu.max() >= min(ceiling * slope + intercept, 32767):
-            saturated = (stored >= ceiling) & (hu > 2000)
-            np.putmask(hu, saturated | (np.abs(hu) > 32767), NO_DATA_HU)
+        if hu.min() < -_LARGEST_INT16 - 1 or hu.max() >= min(ceiling * slope + intercept, _LARGEST_INT16):
+            saturated = (stored >= ceiling) & (hu > _LOWEST_SATURATION_HU)
+            np.putmask(hu, saturated | (np.abs(hu) > _LARGEST_INT16), NO_DATA_HU)
         return hu
 
     def _stored(self, frame: Frame) -> Array:

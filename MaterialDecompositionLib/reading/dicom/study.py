@@ -122,7 +122,7 @@ class Study:
         lines = []
         for number, series in enumerate(self.series, 1):
             verdict = series.classification
-            slices = f"{len(series.frames)} slice{'s' * (len(series.frames) > 1)}"
+            slices = "1 slice" if series.slice_count == 1 else f"{series.slice_count} slices"
             what = verdict.energy or ("energy unknown" if verdict.usable else "not an input")
             lines.append(f"{number:>3}  {series.name!r}{self._which_pass(series)}, {slices}: {what} ({verdict.reason})")
             lines += [f"     {path} is truncated or damaged" for path in series.damaged]

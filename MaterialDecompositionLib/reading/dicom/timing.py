@@ -8,14 +8,23 @@ import numpy as np
 from .header import Header
 
 DAY_S = 24 * 3600
+DATE_DIGITS = len("YYYYMMDD")
 _MOST_SAMPLES = 32
+_COMPARED_PLACES = 9
 
 
 def seconds(header: Header) -> float | None:
     """Return the seconds since midnight, or None if the time is missing or is the midnight that anonymisers write."""
-    stamp = header.text("FrameAcquisitionDateTime")[8:] or header.text("AcquisitionTime")
-    match = re.match(r"(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)?", stamp or header.text("AcquisitionDateTime")[8:])
-    return (int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3] or 0) or None) if match else None
+    stamp = (
+        header.text("FrameAcquisitionDateTime")[DATE_DIGITS:]
+        or header.text("AcquisitionTime")
+        or header.text("AcquisitionDateTime")[DATE_DIGITS:]
+    )
+    match = re.match(r"(?P<hours>\d\d):?(?P<minutes>\d\d):?(?P<seconds>\d\d(?:\.\d+)?)?", stamp)
+    if not match:
+        return None
+    since_midnight = int(match["hours"]) * 3600 + int(match["minutes"]) * 60 + float(match["seconds"] or 0)
+    return since_midnight or None
 
 
 def seconds_apart(first: Sequence[Header], second: Sequence[Header]) -> float | None:
@@ -34,6 +43,6 @@ def seconds_apart(first: Sequence[Header], second: Sequence[Header]) -> float | 
         return None
     (heights, times), (other_heights, other_times) = (np.array(timeline).T for timeline in timelines)
     ends = max(heights[0], other_heights[0]), min(heights[-1], other_heights[-1])
-    places = np.linspace(*ends, 9)
+    places = np.linspace(*ends, _COMPARED_PLACES)
     apart = np.abs(np.interp(places, heights, times) - np.interp(places, other_heights, other_times))
     return float(np.median(np.minimum(apart, DAY_S - apart)))

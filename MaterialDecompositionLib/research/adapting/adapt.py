@@ -5,6 +5,7 @@ scanner's response, so its weights stay, and gain a curve that straightens the C
 """
 
 import dataclasses
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -34,6 +35,7 @@ from .site_imaging import SiteImaging
 _FEWEST_CONCENTRATIONS = 4
 _HELD_OUT_EVERY = 3
 _MOST_SLICES = 16
+_FINE_TUNING_RATE = 3e-4
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,9 @@ def _split(inserts: list[Insert]) -> tuple[list[Insert], list[Insert]]:
         raise DecompositionError(
             f"Adapting needs {_FEWEST_CONCENTRATIONS} iodine concentrations, to hold some out; there are {len(levels)}."
         )
-    held_out_levels = levels[1:-1][::-_HELD_OUT_EVERY]
+    # The lowest and the highest stay in, so that no held-out insert lies beyond those that were fitted.
+    inner_descending = sorted(levels[1:-1], reverse=True)
+    held_out_levels = inner_descending[::_HELD_OUT_EVERY]
     hidden = [one.content.material == "iodine" and one.content.mg_ml in held_out_levels for one in inserts]
     return (
         [insert for insert, hide in zip(inserts, hidden, strict=True) if not hide],
@@ -114,7 +118,9 @@ def _fine_tuned(
 ) -> Weights:
     """On generated patches with the site's response and noise, and one real patch in each batch."""
     real = _RealPatches(job, inserts)
-    recipe = dataclasses.replace(SHIPPED[start.network], steps=steps, learning_rate=3e-4, frozen_norm_from=0, seed=2)
+    recipe = dataclasses.replace(
+        SHIPPED[start.network], steps=steps, learning_rate=_FINE_TUNING_RATE, frozen_norm_from=0, seed=2
+    )
     numerical = batches(recipe, source=SiteImaging(job.calibration, inserts, real.slices))
 
     def mixed(number: int) -> Samples:
@@ -128,7 +134,8 @@ def _fine_tuned(
 def _holding(labels: Array) -> list[int]:
     """Some of the slices that hold any insert."""
     holding = np.flatnonzero(labels.any(axis=(1, 2)))
-    return holding[:: -(-len(holding) // _MOST_SLICES)].tolist()
+    step = math.ceil(len(holding) / _MOST_SLICES)
+    return holding[::step].tolist()
 
 
 def _error(job: Job, inserts: list[Insert]) -> float:
@@ -156,7 +163,7 @@ class _RealPatches:
         self._labels = labels[indices]
         truths = [(np.nan,) * 3]
         for insert in inserts:
-            ha, iodine = (insert.content.mg_ml * (insert.content.material == name) for name in ("HA", "iodine"))
+            ha, iodine = (insert.content.mg_ml_of(name) for name in ("HA", "iodine"))
             truths.append((ha, iodine, PURE_WATER * (1 - solute_volume(ha, iodine))))
         self._truths = np.array(truths, np.float32).T
 
@@ -169,6 +176,5 @@ class _RealPatches:
         top, left = np.clip(rng.choice(inside) - rng.integers(size, size=2), 0, np.subtract(labels.shape, size))
         rows, columns = slice(top, top + size), slice(left, left + size)
         mirror = int(rng.choice([-1, 1]))
-        return self.slices[index][:, rows, columns][..., ::mirror], self._truths[:, labels[rows, columns]][
-            ..., ::mirror
-        ]
+        channels, truth = self.slices[index][:, rows, columns], self._truths[:, labels[rows, columns]]
+        return channels[..., ::mirror], truth[..., ::mirror]

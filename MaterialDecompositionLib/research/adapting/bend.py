@@ -12,6 +12,7 @@ from ...physics.response import Response
 
 _ROUNDS = 20
 _FLATTEST_SLOPE = 0.3
+"""In scanned HU for each straight one. Beyond the brightest insert the curve stays this steep, to be invertible."""
 _KNOTS = 13
 _FAR_HU = 40_000.0
 
@@ -22,9 +23,7 @@ class Bend:
     def __init__(self, calibration: Calibration, inserts: list[Insert]) -> None:
         self._calibration = calibration
         inserts = [insert for insert in inserts if insert.content.material != "calcium"]
-        amounts = np.array(
-            [[one.content.mg_ml * (one.content.material == name) for name in ("HA", "iodine")] for one in inserts]
-        )
+        amounts = np.array([[one.content.mg_ml_of(name) for name in ("HA", "iodine")] for one in inserts])
         measured = np.array([insert.hu for insert in inserts]) - calibration.water
         self._has_ha = bool(amounts[:, 0].any())
         self.slopes = np.array([calibration.ha, calibration.iodine]).T

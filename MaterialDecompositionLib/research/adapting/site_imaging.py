@@ -1,5 +1,7 @@
 """One site's scanner as the source of training samples: its measured response and its real noise."""
 
+import math
+
 import numpy as np
 from numpy.random import Generator
 
@@ -14,6 +16,12 @@ from ..training.tissues import HA, IODINE
 from .bend import Bend
 
 _NOISE_PATCH_PX = 16
+_GENERATED_NOISE_SHARE = 0.3
+_WATER_TOLERANCE_HU = 60
+"""A patch whose mean at 70 keV lies this near to 0 is taken for the phantom's water."""
+_FEWEST_WATER_PATCHES = 8
+_MOST_UNEVENNESS = 1.5
+"""Times the median patch's. One that is more uneven holds an edge, and not noise alone."""
 
 
 class SiteImaging(imaging.Imaging):
@@ -43,10 +51,10 @@ class SiteImaging(imaging.Imaging):
 
     def noise(self, rng: Generator, shape: tuple[int, ...]) -> Floats:
         """Return a mosaic of real noise patches; at times generated noise, so that other protocols stay in reach."""
-        if rng.random() < 0.3:
+        if rng.random() < _GENERATED_NOISE_SHARE:
             return super().noise(rng, shape)
         *slices, height, width = shape
-        rows, columns = -(-height // _NOISE_PATCH_PX), -(-width // _NOISE_PATCH_PX)
+        rows, columns = math.ceil(height / _NOISE_PATCH_PX), math.ceil(width / _NOISE_PATCH_PX)
         chosen = rng.choice(self._noise_patches, (int(np.prod(slices)), rows, columns))
         chosen *= rng.choice(np.array([-1, 1], np.float32), (*chosen.shape[:3], 1, 1, 1))
         mosaic = chosen.transpose(3, 0, 1, 4, 2, 5).reshape(2, *slices, rows * _NOISE_PATCH_PX, -1)
@@ -61,9 +69,9 @@ def _noise_patches(slices: list[Floats]) -> Floats:
     tiles = stack[..., : rows * size, : columns * size].reshape(len(stack), 2, rows, size, columns, size)
     tiles = tiles.transpose(0, 2, 4, 1, 3, 5).reshape(-1, 2, size, size)
     brightness = tiles[:, 1] + IODINE_HU_AT_70_KEV * tiles[:, 0]
-    watery = np.abs(brightness.mean(axis=(1, 2))) < 60
-    if watery.sum() < 8:
+    watery = np.abs(brightness.mean(axis=(1, 2))) < _WATER_TOLERANCE_HU
+    if watery.sum() < _FEWEST_WATER_PATCHES:
         raise DecompositionError("The scan shows too little uniform water to take its noise from.")
     unevenness = block_mean(brightness[watery], 4).std(axis=(1, 2))
-    uniform = tiles[watery][unevenness <= 1.5 * np.median(unevenness)]
+    uniform = tiles[watery][unevenness <= _MOST_UNEVENNESS * np.median(unevenness)]
     return np.asarray(uniform - uniform.mean(axis=(2, 3), keepdims=True), np.float32)

@@ -10,10 +10,14 @@ from ...simulation.phantom import Ellipse
 from . import tissues
 from .canvas import Canvas, Point
 from .skeleton import paint_bone
-from .tissues import dissolve, log_uniform
+from .tissues import at_times, dissolve, log_uniform
 
 _FAINT_HA_SHARE = 0.08
 """The HA inserts that hold under 150 mg/mL, and so look the same as enhanced tissue."""
+
+_ENHANCED_SHARE = 0.82
+_DEEP_INSIDE_MM = -9
+"""A signed distance that paints the whole window."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,10 @@ class Phase:
     @classmethod
     def draw(cls, rng: Generator) -> "Phase":
         """Return a random phase, from unenhanced to arterial."""
-        enhanced = rng.random() < 0.82
-        return cls(rng, enhanced * float(rng.choice([3, 6, 9, 14])), enhanced * log_uniform(rng, 6, 32))
+        is_enhanced = rng.random() < _ENHANCED_SHARE
+        # Drawn in either case: the shipped weights were trained on the random numbers that follow.
+        organs_mg_ml, vessels_mg_ml = float(rng.choice([3, 6, 9, 14])), log_uniform(rng, 6, 32)
+        return cls(rng, organs_mg_ml, vessels_mg_ml) if is_enhanced else cls(rng, 0.0, 0.0)
 
     def organ(self) -> Floats:
         """Return a random organ's tissue in this phase, which is at times fatty."""
@@ -58,7 +64,8 @@ def paint_body(canvas: Canvas, *, bones: bool) -> Ellipse:
         vessel_tree(canvas, canvas.anywhere(), rng.uniform(0, 7), log_uniform(rng, 1, 6), phase.blood())
     for _ in range(canvas.count(4)):
         _vessel(canvas, phase, canvas.anywhere(), log_uniform(rng, 0.6, 4))
-    for _ in range(bones * (1 + canvas.count(1.5))):
+    bone_count = 1 + canvas.count(1.5)
+    for _ in range(bone_count if bones else 0):
         paint_bone(canvas)
     for _ in range(canvas.count(2)):
         _vessel(canvas, phase, canvas.anywhere(), log_uniform(rng, 2.5, 18))
@@ -70,7 +77,7 @@ def paint_phantom(canvas: Canvas) -> Ellipse:
     rng = canvas.rng
     whole = canvas.everywhere()
     background = tissues.water() if rng.random() < 0.7 else _insert(rng)
-    canvas.paint(whole, np.full_like(whole.x, -9), background)
+    canvas.paint(whole, np.full_like(whole.x, _DEEP_INSIDE_MM), background)
     for _ in range(2 + canvas.count(7)):
         centre, radius = canvas.anywhere(), log_uniform(rng, 0.8, 24) if rng.random() < 0.6 else rng.uniform(3, 17)
         window = canvas.window(centre, 1.5 * radius)
@@ -81,12 +88,12 @@ def paint_phantom(canvas: Canvas) -> Ellipse:
             # A vial's wall is a bright rim, but no cortex.
             canvas.paint(window, distance - rng.uniform(0.5, 2), _plastic(rng))
         canvas.paint(window, distance, _insert(rng))
-    for _ in range(canvas.count(12) * (rng.random() < 0.7)):
+    for _ in range(at_times(rng, canvas.count(12), 0.7)):
         radius = log_uniform(rng, 0.8, 5)
         window = canvas.window(canvas.anywhere(), radius)
         small = dissolve(background, iodine=log_uniform(rng, 2, 25)) if rng.random() < 0.6 else _insert(rng)
         canvas.paint(window, window.ellipse(radius, radius), small)
-    return paint_surface(canvas, _plastic(rng), rng.uniform(0, 6) * (rng.random() < 0.5))
+    return paint_surface(canvas, _plastic(rng), at_times(rng, rng.uniform(0, 6), 0.5))
 
 
 def _insert(rng: Generator) -> Floats:
@@ -110,8 +117,9 @@ def _plastic(rng: Generator) -> Floats:
 
 def _fat_and_muscle(canvas: Canvas, phase: Phase) -> None:
     rng, whole = canvas.rng, canvas.everywhere()
-    canvas.paint(whole, np.full_like(whole.x, -9), canvas.textured(whole, tissues.fat(rng)))
-    muscle = dissolve(tissues.soft_tissue(rng), iodine=bool(phase.organs_mg_ml) * (rng.random() < 0.4) * rng.random())
+    canvas.paint(whole, np.full_like(whole.x, _DEEP_INSIDE_MM), canvas.textured(whole, tissues.fat(rng)))
+    tissue, enhances, iodine = tissues.soft_tissue(rng), rng.random() < 0.4, rng.random()
+    muscle = dissolve(tissue, iodine=iodine if phase.organs_mg_ml and enhances else 0.0)
     bulk = 9 * (canvas.texture(whole, 3) + rng.uniform(-2, 0.7)) + rng.uniform(0, 2.5) * canvas.texture(whole, 1, 2)
     canvas.paint(whole, bulk, canvas.textured(whole, muscle), edge_mm=canvas.oblique_edge_mm())
 
@@ -120,8 +128,8 @@ def _lung(canvas: Canvas, phase: Phase) -> None:
     rng = canvas.rng
     centre, radius = canvas.anywhere(), rng.uniform(40, 110)
     window = canvas.window(centre, radius)
-    iodine = bool(phase.vessels_mg_ml) * (rng.random() < 0.7) * rng.uniform(0, 10)
-    tissue = dissolve(tissues.soft_tissue(rng), iodine=iodine)
+    is_perfused, iodine = rng.random() < 0.7, rng.uniform(0, 10)
+    tissue = dissolve(tissues.soft_tissue(rng), iodine=iodine if phase.vessels_mg_ml and is_perfused else 0.0)
     filled = rng.uniform(0.08, 0.35) if rng.random() < 0.8 else rng.uniform(0.3, 0.8)
     filled_map = np.clip(filled * (1 + rng.uniform(0, 0.4) * canvas.texture(window)), 0, 1)
     outline = canvas.sloping(window.ellipse(radius, radius * rng.uniform(0.5, 1)))
@@ -172,7 +180,7 @@ def _lesion(canvas: Canvas, phase: Phase, centre: Point, organ: Floats) -> None:
         lesion = organ.copy() if rng.random() < 0.65 else tissues.soft_tissue(rng)
         lesion[tissues.IODINE] = max(organ[tissues.IODINE] + rng.choice([-1, 1]) * log_uniform(rng, 0.4, 4), 0)
     outline = canvas.sloping(window.ellipse(radius, radius * rng.uniform(0.7, 1)))
-    canvas.paint(window, outline, lesion, edge_mm=rng.uniform(0, 3) * (rng.random() < 0.4))
+    canvas.paint(window, outline, lesion, edge_mm=at_times(rng, rng.uniform(0, 3), 0.4))
 
 
 def _bowel(canvas: Canvas, phase: Phase) -> None:

@@ -6,7 +6,7 @@ from scipy import ndimage
 from ...core.arrays import Floats
 from . import tissues
 from .canvas import Canvas, Point, Window
-from .tissues import dissolve, log_uniform
+from .tissues import at_times, dissolve, log_uniform
 
 _MOST_IODINE_MG_ML = 52.0
 
@@ -65,7 +65,7 @@ def _finding(canvas: Canvas, centre: Point, radius: float) -> None:
         outline = (
             _ball(canvas, window, radius, stretch) if shape == "ball" else window.ellipse(radius * stretch, radius)
         )
-    outline = outline + rng.uniform(0, 0.06) * radius * (rng.random() < 0.4) * canvas.texture(window, 2, 3)
+    outline = outline + at_times(rng, rng.uniform(0, 0.06) * radius, 0.4) * canvas.texture(window, 2, 3)
 
     kind = rng.choice(["calcified", "sac", "stent", "enhancing rim", "plain"], p=(0.4, 0.12, 0.14, 0.17, 0.17))
     if rng.random() < 0.3:
@@ -99,7 +99,8 @@ def _content(canvas: Canvas) -> Floats:
     rng = canvas.rng
     solvent = tissues.soft_tissue(rng) if rng.random() < 0.8 else tissues.water()
     highest = rng.choice([0, 7, 15, _MOST_IODINE_MG_ML], p=(0.1, 0.5, 0.28, 0.12))
-    return dissolve(solvent, iodine=highest * rng.uniform(0.15, 1), ha=(rng.random() < 0.05) * rng.uniform(0, 100))
+    iodine, has_mineral, ha = highest * rng.uniform(0.15, 1), rng.random() < 0.05, rng.uniform(0, 100)
+    return dissolve(solvent, iodine=iodine, ha=ha if has_mineral else 0.0)
 
 
 def _wall(canvas: Canvas, window: Window, outline: Floats, thickness_mm: float, ha_mg_ml: float) -> None:

@@ -21,7 +21,7 @@ from .findings import paint_findings
 from .patients import Patient
 from .real_scenes import paint_patient
 from .skeleton import paint_head
-from .tissues import log_uniform
+from .tissues import at_times, log_uniform
 
 SCENE_PX = 192
 _SLICES = len(NEIGHBOURS) + 1
@@ -61,7 +61,7 @@ def paint(rng: Generator, patients: Sequence[Patient], source: imaging.Imaging) 
         truth = ndimage.gaussian_filter(truth, rng.uniform(0.3, 1.1), mode="nearest", truncate=3, axes=(2, 3))
 
     noise = source.noise(rng, truth.shape[1:])
-    noise = imaging.correlate_slices(noise, rng.uniform(0, 0.8) * (rng.random() < 0.45))
+    noise = imaging.correlate_slices(noise, at_times(rng, rng.uniform(0, 0.8), 0.45))
     covariance = noise_covariance(noise[:, _MIDDLE])
     noise *= np.exp(rng.uniform(0, 0.25) * rng.random() * imaging.smooth_field(rng, truth.shape[2:], 50))
     constants = scan_constants(covariance, pixel_mm)
@@ -74,7 +74,7 @@ def paint(rng: Generator, patients: Sequence[Patient], source: imaging.Imaging) 
 def _add_what_no_prior_expects(canvas: Canvas, channels: Floats) -> None:
     """Shading, foreign materials, and iodine that a lower density hides from the quiet image."""
     rng, whole = canvas.rng, canvas.everywhere()
-    shading = canvas.texture(whole, 3) * (rng.normal(0, 0.08) * (rng.random() < 0.5))
+    shading = canvas.texture(whole, 3) * at_times(rng, rng.normal(0, 0.08), 0.5)
     channels += np.multiply.outer(np.array([1, -rng.uniform(0, 25)], np.float32), shading)
     for _ in range(rng.poisson(1.2)):
         radius = log_uniform(rng, 3, 22)

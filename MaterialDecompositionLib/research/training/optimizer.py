@@ -11,6 +11,10 @@ from .recipes import Recipe
 _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.7
 _SGD_DECAY = 0.001
+_FEWEST_HIDDEN_CHANNELS = 12
+"""A convolution with fewer on either side is left to AdamW."""
+_MUON_WEIGHT_DECAY = 0.02
+_LONGEST_GRADIENT = 1.0
 
 
 class Optimizer:
@@ -27,12 +31,12 @@ class Optimizer:
             return
         rest = []
         for parameter in self._parameters:
-            if parameter.ndim == 4 and min(parameter.shape[:2]) >= 12:
+            if parameter.ndim == 4 and min(parameter.shape[:2]) >= _FEWEST_HIDDEN_CHANNELS:
                 self._kernels.append((parameter, parameter.detach().view(len(parameter), -1)))
             else:
                 rest.append(parameter)
         self._parts = [
-            Muon([flat for _, flat in self._kernels], weight_decay=0.02),
+            Muon([flat for _, flat in self._kernels], weight_decay=_MUON_WEIGHT_DECAY),
             torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=rest[0].is_cuda),
         ]
 
@@ -41,7 +45,7 @@ class Optimizer:
         for parameter in self._parameters:
             parameter.grad = None
         torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(self._parameters, 1.0, error_if_nonfinite=True)
+        nn.utils.clip_grad_norm_(self._parameters, _LONGEST_GRADIENT, error_if_nonfinite=True)
         for kernel, flat in self._kernels:
             assert kernel.grad is not None
             flat.grad = kernel.grad.reshape(flat.shape)

@@ -68,7 +68,10 @@ def _places(canvas: Canvas, patient: Patient, *, around_bone: bool) -> Floats:
     if rng.random() < 0.12:
         tilt[rng.integers(2)] += 90
     axes = Rotation.from_euler("xyz", [turn, *tilt], degrees=True).as_matrix()
-    axes = axes * log_uniform(rng, 0.75, 1.4) * rng.uniform(0.9, 1.1, 3) * rng.choice([-1, 1], 3) ** np.array([1, 0, 1])
+    axes = axes * log_uniform(rng, 0.75, 1.4) * rng.uniform(0.9, 1.1, 3)
+    mirrored = rng.choice([-1, 1], 3)
+    mirrored[1] = 1  # Front and back are never swapped.
+    axes = axes * mirrored
 
     size = canvas.skeleton.shape[-1]
     across = (np.arange(size, dtype=np.float32) - size / 2) * canvas.pixel_mm
@@ -113,5 +116,6 @@ def _enhancement(canvas: Canvas, hu: Floats, skeleton: Floats) -> Floats:
     levels[0] = 0
     by_organ = ndimage.maximum_filter(levels.astype(np.float32)[parts], (1, width + 2, width + 2))
     patches = rng.uniform(0, 5) * np.clip(0.5 + log_uniform(rng, 0.2, 4) * (canvas.texture(whole, 3) - 0.5), 0, 1)
-    iodine = ndimage.gaussian_filter(by_organ + (rng.random() < 0.5) * patches, 0.7, axes=(1, 2))
+    has_patches = rng.random() < 0.5
+    iodine = ndimage.gaussian_filter(by_organ + (patches if has_patches else np.zeros_like(patches)), 0.7, axes=(1, 2))
     return organ * iodine + skeleton * rng.uniform(0, 1)

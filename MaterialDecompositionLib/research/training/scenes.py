@@ -12,9 +12,11 @@ from . import imaging, tissues
 from .anatomy import paint_body, paint_phantom
 from .canvas import Canvas
 from .hardening import Hardening, hardening
-from .tissues import log_uniform
+from .tissues import at_times, log_uniform
 
 SCENE_PX = 256
+_PIXEL_MM = ((0.45, 1.0), (0.3, 1.5), (1.0, 3.0))
+_PIXEL_SHARES = (0.5, 0.42, 0.08)
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def paint_scene(rng: Generator) -> Scene:
 
     A network that cannot see across a vertebra would clear its rim, and leave a false lesion.
     """
-    pixel_mm = log_uniform(rng, *((0.45, 1.0), (0.3, 1.5), (1.0, 3.0))[rng.choice(3, p=(0.5, 0.42, 0.08))])
+    pixel_mm = log_uniform(rng, *_PIXEL_MM[rng.choice(len(_PIXEL_MM), p=_PIXEL_SHARES)])
     is_body = rng.random() < 0.58
     canvas = Canvas(rng, SCENE_PX, pixel_mm=pixel_mm, organic=is_body)
     outline = paint_body(canvas, bones=False) if is_body else paint_phantom(canvas)
@@ -69,12 +71,12 @@ def sample(rng: Generator, scene: Scene, size: int, source: imaging.Imaging) -> 
         hardened = _solutes(components) * crop(scene.hardening.path_mm, corner) + crop(scene.hardening.streaks, corner)
         pair += np.multiply.outer(rng.choice(imaging.hardening_rates()) * rng.uniform(0.3, 1.2), hardened)
     shading = crop(scene.shading, corner)
-    shift = shading * (rng.normal(0, 0.07) * (rng.random() < 0.6))
+    shift = shading * at_times(rng, rng.normal(0, 0.07), 0.6)
     pair[0] += shift
     pair[1] -= rng.uniform(-5, 20) * shift
     noise = source.noise(rng, components.shape[1:])
     if not alone:
-        shared = rng.uniform(0, 0.8) * (rng.random() < 0.5)
+        shared = at_times(rng, rng.uniform(0, 0.8), 0.5)
         noise[:, ::2] = shared * noise[:, 1:2] + (1 - shared**2) ** 0.5 * noise[:, ::2]
     noise *= np.exp(rng.uniform(0, 0.12) * shading)
     if rng.random() < 0.4:

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Floats
 from . import tissues
 from .canvas import Canvas, Window
-from .tissues import log_uniform
+from .tissues import at_times, log_uniform
 
 
 def paint_bone(canvas: Canvas, *, only_vertebrae: bool = False) -> None:
@@ -36,16 +36,18 @@ def paint_bone(canvas: Canvas, *, only_vertebrae: bool = False) -> None:
         outline = window.ellipse(radius, radius * rng.uniform(0.6, 1))
         if radius < 17:
             trabecular_mg_ml, cortex_mm = rng.uniform(0, 80), rng.uniform(2.5, 6)
-    outline = canvas.sloping(outline + rng.uniform(0, 0.6) * (rng.random() < 0.6) * canvas.texture(window, 2, 2))
-    edge_mm = canvas.oblique_edge_mm() * (rng.random() < 0.7)
+    outline = canvas.sloping(outline + at_times(rng, rng.uniform(0, 0.6), 0.6) * canvas.texture(window, 2, 2))
+    edge_mm = at_times(rng, canvas.oblique_edge_mm(), 0.7)
     matrix = (tissues.water(), tissues.soft_tissue(rng), tissues.marrow(rng))[rng.choice(3, p=(0.3, 0.2, 0.5))]
     canvas.paint(window, outline, tissues.dissolve(matrix, ha=rng.uniform(400, 1250)), edge_mm=edge_mm, is_bone=True)
 
-    unevenness = rng.uniform(0, 0.5) * (rng.random() < 0.7)
+    unevenness = at_times(rng, rng.uniform(0, 0.5), 0.7)
     core = outline + cortex_mm * np.maximum(1 + unevenness * canvas.texture(window, 2), 0)
-    grain = (rng.random() < 0.75) * rng.uniform(0, 0.25) * (canvas.texture(window, 0, 1) + canvas.texture(window, 2))
+    is_grainy, graininess = rng.random() < 0.75, rng.uniform(0, 0.25)
+    grain = (graininess if is_grainy else 0.0) * (canvas.texture(window, 0, 1) + canvas.texture(window, 2))
     # Trabeculae thicken towards the cortex.
-    thickening = (rng.random() < 0.5) * rng.uniform(0, 1) * np.exp(np.minimum(core, 0) / rng.uniform(1, 4))
+    thickens, at_cortex = rng.random() < 0.5, rng.uniform(0, 1)
+    thickening = (at_cortex if thickens else 0.0) * np.exp(np.minimum(core, 0) / rng.uniform(1, 4))
     ha = trabecular_mg_ml * np.maximum(1 + grain + thickening, 0)
     per_mg_ml = tissues.dissolve(matrix, ha=1) - matrix
     canvas.paint(

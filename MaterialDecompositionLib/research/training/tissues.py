@@ -1,5 +1,7 @@
 """What training images are painted with: mg/mL of each of `COMPONENTS`."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.random import Generator
 
@@ -8,6 +10,8 @@ from ...physics.materials import solute_volume
 
 COMPONENTS = ("ha", "iodine", "water", "blood", "fat")
 HA, IODINE, WATER, BLOOD, FAT = range(5)
+
+_Number = TypeVar("_Number", int, float)
 
 
 def densities(components: Floats) -> Floats:
@@ -18,6 +22,14 @@ def densities(components: Floats) -> Floats:
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     """Return a random number between the limits whose logarithm is evenly spread."""
     return float(low * (high / low) ** rng.random())
+
+
+def at_times(rng: Generator, value: _Number, chance: float) -> _Number:
+    """Return the value with this chance, and otherwise 0.
+
+    A random value is drawn either way, so what follows gets the same random numbers.
+    """
+    return value if rng.random() < chance else 0
 
 
 def dissolve(solvent: Floats, *, ha: float = 0, iodine: float = 0) -> Floats:
