@@ -60,7 +60,9 @@ def test_a_tilted_result_keeps_its_patient_coordinates(tmp_path, format):
 @pytest.mark.parametrize("format", ["dicom", "parametric-map"])
 def test_dciodvfy_finds_no_error(tmp_path, maps, format):
     maps.save(tmp_path / "out", format=format, maps=["all"], kev=[55], blood_iodine=12, haematocrit=0.4)
-    for folder in filter(Path.is_dir, (tmp_path / "out").iterdir()):
+    folders = list(filter(Path.is_dir, (tmp_path / "out").iterdir()))
+    assert {"iodine", "ecv", "mono-55kev"} < {folder.name for folder in folders}
+    for folder in folders:
         report = subprocess.run(
             ["dciodvfy", min(folder.iterdir())], capture_output=True, text=True, errors="replace"
         ).stderr

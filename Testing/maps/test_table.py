@@ -116,6 +116,8 @@ def test_a_map_that_cannot_be_made_is_refused(name, parameters, cause):
 def test_a_pointwise_map_is_the_same_in_an_roi_as_in_the_whole_image(centre):
     maps = decompose(*painted_pair(noise_hu=10), calibration=CALIBRATION)
     (region,) = read_regions(as_volume(np.uint8(np.broadcast_to(disc(centre, 5), (4, 56, 64)))), maps.measurement.grid)
-    for name in [name for name, row in MAPS.items() if row.is_pointwise]:
+    pointwise = [name for name, row in MAPS.items() if row.is_pointwise]
+    assert "vnc" in pointwise
+    for name in pointwise:
         (values,) = maps.measurement.values([request(name)], region)
         assert values == pytest.approx(region.values(voxels(maps.derived(name))), abs=1e-4)

@@ -31,13 +31,20 @@ def blended(hu, weight=0.5):
     return np.stack([weight * hu[0] + (1 - weight) * hu[1], hu[1]])
 
 
-@pytest.mark.parametrize(("true", "stated"), [(TIN, NO_TIN), (KEV, SWITCHING), (SWITCHING, KEV)])
-@pytest.mark.parametrize("iodine", [2, 10])
-def test_wrong_energies_are_refused_and_the_true_ones_offered(true, stated, iodine):
+MISSTATED = [(TIN, NO_TIN), (KEV, SWITCHING), (SWITCHING, KEV)]
+
+
+@pytest.mark.parametrize(("true", "stated"), MISSTATED)
+def test_wrong_energies_are_refused_even_with_faint_iodine(true, stated):
+    with pytest.raises(WrongEnergiesError):
+        linear(*rods_hu(contents(true, [2])), energies=stated)
+
+
+@pytest.mark.parametrize(("true", "stated"), MISSTATED)
+def test_with_dense_iodine_the_refusal_offers_the_true_energies(true, stated):
     with pytest.raises(WrongEnergiesError) as refusal:
-        linear(*rods_hu(contents(true, [iodine])), energies=stated)
-    if iodine == 10:
-        assert true in [(choice.low, choice.high) for choice in refusal.value.choices]
+        linear(*rods_hu(contents(true, [10])), energies=stated)
+    assert true in [(choice.low, choice.high) for choice in refusal.value.choices]
 
 
 @pytest.mark.parametrize("energies", [TIN, KEV, SWITCHING])
@@ -105,6 +112,7 @@ def test_real_scanners_rods_pass_together_and_by_element(real_data):
         scans[energies] = {name: tuple(ge[energy, name] for energy in energies) for _, name in ge}
     for energies, rods in scans.items():
         iodine, calcium = ([hu for name, hu in rods.items() if name.startswith(sign)] for sign in ("I", "Ca"))
+        assert iodine and calcium, energies
         for some in (iodine, calcium, iodine[:3] + calcium, iodine[-3:] + calcium):
             assert is_accepted(rods_hu(some, noise_hu=10), energies, 330), (energies, some)
 

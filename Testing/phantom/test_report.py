@@ -137,5 +137,6 @@ def test_the_phantoms_report_has_every_method_and_keeps_names_as_text(tmp_path, 
     tables = command("evaluate", *files, "--energies", "80kV,140kV", "--out", tmp_path / "report.html")
     assert "| Insert | Nominal | context-net | Incept-net | U-net | TV-MD | LS-MD |" in tables
     errors = next(line for line in tables.splitlines() if line.startswith("| MAE in the iodine")).split("|")[3:-1]
+    assert len(errors) == 5
     assert all(0.2 < float(error) < 2.5 for error in errors), "The painted scanner is not the one that physics assumes."
     assert "<b>" not in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -235,7 +235,7 @@ def test_an_input_too_large_is_refused_from_its_header(tmp_path, monkeypatch, si
 @pytest.mark.parametrize("name", ["ge-tilted-head", "siemens-jpeg2000"])
 def test_real_series_have_each_files_hu_at_its_patient_coordinates(real_data, name):
     scan = read_scan(real_data / name)
-    grid = Grid.of(scan.image)
+    grid, errors_on_grid = Grid.of(scan.image), []
     for frame in scan.series.frames:
         dataset = pydicom.dcmread(frame.path)
         expected = dataset.pixel_array * dataset.RescaleSlope + dataset.RescaleIntercept
@@ -243,4 +243,7 @@ def test_real_series_have_each_files_hu_at_its_patient_coordinates(real_data, na
         assert max(abs(column), abs(row)) < 0.01
         errors = np.abs(voxels(scan.image) - expected)[:, 150:350, 150:350].mean(axis=(1, 2))
         assert abs(errors.argmin() - place) < 1
-        assert errors.min() < 0.01 or abs(place - round(place)) > 1e-4
+        if abs(place - round(place)) <= 1e-4:
+            errors_on_grid.append(errors.min())
+    assert errors_on_grid, "The slices that needed no interpolation must be exact."
+    assert max(errors_on_grid) < 0.01

@@ -173,6 +173,7 @@ def test_any_names_stay_text_in_objects_that_dciodvfy_accepts(tmp_path, format):
     phase = "10:15:00 <b>静脈相</b> \\ " + "very long " * 9 + "Br60"
     reading = replace(renamed(reading, [*HOSTILE_NAMES[1:], "腎" * 80 + "\nleft"]), phase=phase)
     files = export(tmp_path / "out", [reading], *EVERYTHING, format=format)
+    assert {"measurements.dcm", "rois.dcm"} <= {path.name.rpartition("-")[2] for path in files}
     for path in (path for path in files if not path.stem.isdecimal() or int(path.stem) == 1):
         dataset = pydicom.dcmread(path)
         assert dciodvfy_errors(path) == []
@@ -198,7 +199,9 @@ def test_a_capture_holds_the_key_image_and_its_orientation(tmp_path, a_reading):
 @pytest.mark.parametrize("format", ["dicom", "parametric-map"])
 def test_every_object_refers_to_real_images_and_to_no_others(tmp_path, a_reading, format):
     real = {header.text("SOPInstanceUID") for header in a_reading.source.headers}
-    for path in export(tmp_path, [a_reading], *EVERYTHING, format=format):
+    files = export(tmp_path, [a_reading], *EVERYTHING, format=format)
+    assert len(files) >= len(EVERYTHING)
+    for path in files:
         assert set() < referenced_images(pydicom.dcmread(path)) <= real
 
 

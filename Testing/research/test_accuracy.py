@@ -5,6 +5,7 @@ import re
 import pytest
 import SimpleITK as sitk
 
+from MaterialDecompositionLib import decompose
 from MaterialDecompositionLib.methods.table import METHODS
 from MaterialDecompositionLib.research.evaluation.scans import Scans
 from MaterialDecompositionLib.research.evaluation.targets import NOISE_INSERTS, targets
@@ -24,19 +25,22 @@ def test_at_routine_dose_ls_md_has_the_papers_noise(scans):
 
 @pytest.mark.parametrize("scanner", ["photon-counting", "dual-source"])
 @pytest.mark.parametrize("dose_mgy", [7, 13])
-@pytest.mark.parametrize(
-    ("method", "most_error", "least_removed"),
-    [("incept-net", 0.5, 0.88), ("u-net", 0.66, 0.88), ("tv-md", 1.33, 0.8), ("ls-md", 1.57, 0)],
-)
-def test_each_method_is_at_least_as_good_as_in_the_paper(scans, scanner, dose_mgy, method, most_error, least_removed):
-    trial = scans.inserts[scanner, dose_mgy]
-    assert trial.mae(method, PAPER_TEST_INSERTS) <= most_error
-    assert trial.noise_removed(method, NOISE_INSERTS) >= least_removed
+class TestBesideThePaper:
+    @pytest.mark.parametrize(
+        ("method", "most_error"), [("incept-net", 0.5), ("u-net", 0.66), ("tv-md", 1.33), ("ls-md", 1.57)]
+    )
+    def test_each_method_is_at_least_as_accurate(self, scans, scanner, dose_mgy, method, most_error):
+        assert scans.inserts[scanner, dose_mgy].mae(method, PAPER_TEST_INSERTS) <= most_error
+
+    @pytest.mark.parametrize(("method", "least_removed"), [("incept-net", 0.88), ("u-net", 0.88), ("tv-md", 0.8)])
+    def test_the_other_methods_remove_most_of_ls_mds_noise(self, scans, scanner, dose_mgy, method, least_removed):
+        assert scans.inserts[scanner, dose_mgy].noise_removed(method, NOISE_INSERTS) >= least_removed
 
 
 def test_context_net_meets_its_targets(scans):
-    missed = {one.name: max(one.values) for one in targets(scans, "context-net") if not one.is_met}
-    assert missed == {}
+    found = list(targets(scans, "context-net"))
+    assert found
+    assert {one.name: max(one.values) for one in found if not one.is_met} == {}
 
 
 @pytest.mark.parametrize("method", [None, *list(METHODS)[1:]])
@@ -53,8 +57,12 @@ def test_the_real_philips_water_is_water(real_data, tmp_path, command, method):
         "valid": (1, 0),
     }.items():
         assert mean(maps[name], (256, 256), 40) == pytest.approx(expected, abs=tolerance)
-    if method is None or METHODS[method].needs_torch:
-        assert mean(maps["valid"], (367, 260), 12) == 0, "The Teflon pin must be marked."
+
+
+@pytest.mark.parametrize("method", ["context-net", "incept-net", "u-net"])
+def test_each_network_marks_the_real_teflon_pin_as_not_valid(real_data, method):
+    maps = decompose(real_data / "philips-iqon-monoenergetic", method=method)
+    assert mean(maps.valid, (367, 260), 12) == 0
 
 
 def test_the_report_holds_every_figure_and_needs_no_other_file(tmp_path, command):
@@ -63,5 +71,5 @@ def test_the_report_holds_every_figure_and_needs_no_other_file(tmp_path, command
     assert {
         int(number) for pair in re.findall(r"Figures? (\d+)(?: and (\d+))?", page) for number in pair if number
     } == set(range(3, 13))
-    assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))
+    assert set(re.findall(r'src="([^":]*)', page)) == {"data"}
     assert "| Incept-net |" in tables
