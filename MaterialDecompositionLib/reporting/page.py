@@ -33,6 +33,7 @@ class Marked(str):
     tone: Tone
 
     def __new__(cls, text: str, tone: Tone) -> Self:
+        """Return the text, carrying its tone."""
         marked = super().__new__(cls, text)
         marked.tone = tone
         return marked
