@@ -26,7 +26,7 @@ _LEAST_GAIN = 0.7
 _SLICES_SMEARED = 2
 """A field carries a jolt over into the slice on either side."""
 _TRIED_EVERY_MM = 12.0
-_SHRUNK, _REGISTERED, _PREPARED, _RESAMPLED = 0.05, 0.5, 0.6, 0.9
+_SHRUNK, _REGISTERED, _FITTED, _PREPARED, _RESAMPLED = 0.05, 0.45, 0.55, 0.65, 0.92
 """The shares of the work that are done by then."""
 
 
@@ -137,8 +137,8 @@ def _corrected(
         if len(before.disturbed) > MOST_DISPLACED * before.count:
             raise _refusal("and no motion of a body would make them")
         return None
-    rigid = rigid_near(fixed, moving, field, _LEVELS[-1].voxel_mm)
-    spline = Spline(high, part_of(report, _REGISTERED, _PREPARED))
+    rigid = rigid_near(fixed, moving, field, _LEVELS[-1].voxel_mm, part_of(report, _REGISTERED, _FITTED))
+    spline = Spline(high, part_of(report, _FITTED, _PREPARED))
     if rigid and _remaining_px(low, spline, rigid) <= _remaining_px(low, spline, field):
         field = rigid
     moved = spline.on(Grid.of(low), field, part_of(report, _PREPARED, _RESAMPLED))

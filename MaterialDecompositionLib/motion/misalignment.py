@@ -14,7 +14,7 @@ TILE = 12
 
 _BLOCKS_ACROSS = 256
 _STRONG_EDGE_HU, _LACKING_GAIN = 30.0, 0.35
-_MOVED_PX, _SLIPPED_PX, _LOOSE_PX = 1.0, 0.6, 0.2
+_MOVED_PX, _SLIPPED_PX = 1.0, 0.6
 
 
 def finest_block_px(shape: tuple[int, ...]) -> int:
@@ -72,15 +72,6 @@ class Tiles:
         shift = np.linalg.solve(normal + (1e-3 * np.trace(normal) + 1e-9) * np.eye(3), target)
         return float(np.sqrt(abs(shift @ target) / (self.weight.sum() + 1e-9)))
 
-    @property
-    def is_loose(self) -> bool:
-        """Whether the edges lie further apart, on average, than contrast can put them."""
-        return bool((self.weight * self.shift_px).sum() > _LOOSE_PX * self._coarseness * self.weight.sum())
-
-    @property
-    def _coarseness(self) -> float:
-        return max(1, self.block_px / 2)
-
     def pixels(self, chosen: Mask, shape: tuple[int, ...]) -> Mask:
         """Those of the chosen tiles, in a slice of this shape."""
         rows, columns = (
@@ -98,7 +89,7 @@ class Tiles:
 
     def _beyond(self, shift_px: Floats, limit_px: float) -> Mask:
         """Where the shift is over the limit, and accounts for most of the difference between the images."""
-        is_large = shift_px > limit_px * self._coarseness
+        is_large = shift_px > limit_px * max(1, self.block_px / 2)
         return is_large & (shift_px**2 * self.weight > 0.5 * self.residual)
 
 

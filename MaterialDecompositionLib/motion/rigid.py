@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from ..core.grid import Grid, voxels
 from .field import Field
+from .progress import OnShare
 from .registration import FEWEST_SLICES, around_body, at_level, blurred, edges, edges_of_both, in_tissue
 
 _SEARCH_MM, _RIGID_MM = 9.0, 6.0
@@ -31,7 +32,7 @@ def placed(fixed: sitk.Image, moving: sitk.Image) -> sitk.Transform:
     )
 
 
-def rigid_near(fixed: sitk.Image, moving: sitk.Image, field: Field, voxel_mm: float) -> Field | None:
+def rigid_near(fixed: sitk.Image, moving: sitk.Image, field: Field, voxel_mm: float, report: OnShare) -> Field | None:
     """The best rigid motion, starting from the one nearest to the field. None if there is hardly any tissue."""
     points = field.grid.all_points()[in_tissue(fixed, field)]
     if len(points) < _FEWEST_LANDMARKS:
@@ -40,7 +41,8 @@ def rigid_near(fixed: sitk.Image, moving: sitk.Image, field: Field, voxel_mm: fl
     rigid = Field.sampled(sitk.LandmarkBasedTransformInitializer(sitk.VersorRigid3DTransform(), *landmarks), field.grid)
     coarse, other = at_level(fixed, moving, voxel_mm)
     grid = Grid.of(coarse)
-    for _round in range(_ROUNDS):
+    for done in range(_ROUNDS):
+        report(done / _ROUNDS)
         first, second, _ = edges_of_both(coarse, other, rigid)
         smooth, moved = [
             grid.place(sitk.GetImageFromArray(ndimage.gaussian_filter(one, _SMOOTHING_VOXELS)))

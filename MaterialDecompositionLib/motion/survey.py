@@ -13,7 +13,7 @@ from ..reading.coverage import cut_off, marked
 from .misalignment import TILE, Tiles, finest_block_px, measure
 from .progress import OnShare, each, unheard
 
-_SUSPECT_PX = 0.1
+_SUSPECT_PX = 0.12
 """A common shift in the quick look, beyond which a slice is measured in full."""
 _DISTURBED_PX, _DISTURBED_SHARE = 0.12, 0.05
 _DISPLACED_PX, _DISPLACED_SHARE = 0.25, 0.25
@@ -44,10 +44,9 @@ class Verdict:
     @property
     def is_disturbed(self) -> bool:
         """Whether there is motion worth correcting."""
-        if self.is_displaced or self.moved_share > _DISTURBED_SHARE or self._is_shifted(_DISTURBED_PX):
-            return True
-        # A body that swells has no common shift.
-        return bool(self.tiles.edges.sum() >= _FEWEST_EDGES and self.tiles.is_loose)
+        # In wider blocks the skull and the skin run together, and their contrast shifts more pixels.
+        limit_px = _DISTURBED_PX * self.tiles.block_px**0.5
+        return self.is_displaced or self.moved_share > _DISTURBED_SHARE or self._is_shifted(limit_px)
 
     @property
     def moved_share(self) -> float:

@@ -7,6 +7,8 @@ from MaterialDecompositionLib.core.grid import Grid, voxels
 from MaterialDecompositionLib.motion.alignment import align, describe_alignment
 from MaterialDecompositionLib.pair import calibrating, prepared
 from MaterialDecompositionLib.physics.energy import Monoenergetic, Tube
+from MaterialDecompositionLib.research.evaluation.trial import Trial
+from MaterialDecompositionLib.simulation.phantoms import head_phantom
 from Testing.support.egg import BALLS, LOW_GRID, breathing, scan, shifted
 from Testing.support.painted import CALIBRATION
 
@@ -68,6 +70,12 @@ def test_strong_enhancement_and_a_small_lesion_are_not_taken_for_motion():
     high = scan(1, balls=balls)
     maps = tv(high, scan(0, balls=balls), on_alignment=lambda share: pytest.fail("Nothing moved."))
     assert np.array_equal(voxels(maps.pair.alignment.high), voxels(high))
+
+
+def test_a_skull_close_under_the_skin_is_not_taken_for_motion():
+    head = Trial.of(head_phantom(), "dual-source", size=384)
+    maps = decompose(*head.images, method="ls-md", on_alignment=lambda share: pytest.fail("Nothing moved."))
+    assert voxels(maps.valid)[0, head.body].all()
 
 
 def test_breathing_is_corrected_with_progress_and_its_transform_is_saved(still, tmp_path):
