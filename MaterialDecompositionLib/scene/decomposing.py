@@ -18,6 +18,7 @@ from .bone import add_segmentation, follow, mask_of, use_segmentation
 from .inputs import pair_reader
 from .loading import separating
 from .measurements import measurement_of, require_present
+from .motion import keep_motion
 from .phase import Phase
 from .result import Result, parameter_attribute, set_saved
 from .steps import Steps, through_slices, with_progress
@@ -61,6 +62,8 @@ def decomposing(
             use_segmentation(result, segmentation)
         elif BONE in stored:
             add_segmentation(result)
+        if job.pair.alignment.field:
+            keep_motion(result, job.pair.alignment.field)
         result.complete()
     except BaseException:
         result.remove()

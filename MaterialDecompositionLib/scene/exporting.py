@@ -10,6 +10,7 @@ from ..export.files import require_source, write_results
 from ..maps.table import record_of
 from .bone import follow
 from .measurements import measurement_of
+from .motion import motion_of
 from .result import Result
 from .source import source_finder
 from .steps import Report, Steps, with_progress
@@ -23,6 +24,7 @@ def exporting(result: Result, folder: str | PathLike[str], *, format: str, overw
     volumes = result.volumes | {one.quantity: node for one, node in derived}
     arrays = {quantity: slicer.util.arrayFromVolume(node) for quantity, node in volumes.items()}
     measurement, find_source = measurement_of(result), source_finder(result)
+    motion = motion_of(result)
     provenance = result.provenance | record_of(one for one, _ in derived)
     stored = [node.GetStorageNode() for node in (result.low, result.high) if node]
     inputs = [Path(storage.GetFileName()) for storage in stored if storage and storage.GetFileName()]
@@ -38,7 +40,9 @@ def exporting(result: Result, folder: str | PathLike[str], *, format: str, overw
             format=format,
             overwrite=overwrite,
             inputs=inputs,
-            others=beside_the_maps(source.placed(measurement)),
+            others=beside_the_maps(
+                source.placed(measurement), motion and source.placed_motion(motion, measurement.grid)
+            ),
             progress=report,
         )
 

@@ -24,6 +24,7 @@ RESULT_ATTRIBUTE = "MaterialDecomposition.Result"
 
 _LAYOUT_VERSION = 3
 BONE_SEGMENTATION = "bone_segmentation"
+MOTION = "motion"
 BONE_ATTRIBUTE = "MaterialDecomposition.BoneMask"
 """Marks a segmentation that was made to be a result's bone mask."""
 _PROVENANCE = "MaterialDecomposition.Provenance"
@@ -176,7 +177,8 @@ class Result:
     def remove(self) -> None:
         """With all its nodes. A segmentation of the user's own that served as its mask stays."""
         own_bone = self.bone if self.bone and self.bone.GetAttribute(BONE_ATTRIBUTE) else None
-        for node in (*self.stored.values(), *(node for _, node in self.derived), own_bone, self.record):
+        motion = self.record.GetNodeReference(MOTION)
+        for node in (*self.stored.values(), *(node for _, node in self.derived), own_bone, motion, self.record):
             remove(node)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import Array, Floats
 from ..core.grid import Grid
 from ..decomposition.measurement import Measurement
+from ..motion.field import Field
 from ..reading.dicom.series import Series
 from ..reading.dicom.stack import layout
 from ..reading.regions import NOWHERE, Region
@@ -39,6 +40,24 @@ class Source:
             distances = np.abs(self.order - index)
             index = float(np.flatnonzero(distances == distances.min()).mean())
         return self.grid.points(np.array([column, row, index]))
+
+    def placed_motion(self, field: Field, own: Grid) -> Field:
+        """A motion in the coordinates of the volume's `own` grid, in the patient's."""
+        if self.grid == own:
+            return field
+        heights = np.arange(self.grid.size[2])
+        order = heights[self.order]
+        size = np.maximum(field.grid.size, 2)
+        spread = np.maximum(np.array(self.grid.size) - 1, 1) / (size - 1)
+        coarse = Grid.from_steps(tuple(size.tolist()), np.array(self.grid.origin), self.grid.steps * spread)
+        voxels = self.grid.indices(coarse.all_points())
+        voxels[..., 2] = np.interp(voxels[..., 2], heights, order)
+        moved = own.indices(own.points(voxels) + field.at(own.points(voxels))) - voxels
+        # In the patient, a step to the volume's next slice is as long as the gap between the two.
+        middles = [heights[order == index].mean() for index in range(own.size[2])]
+        gaps = np.gradient(middles) if len(middles) > 1 else [1]
+        moved[..., 2] *= np.interp(voxels[..., 2], range(len(gaps)), gaps)
+        return Field((moved @ self.grid.steps.T).astype(np.float32), coarse)
 
     def placed_region(self, region: Region) -> Region:
         """A region of the volume, on the patient's grid."""

@@ -65,11 +65,16 @@ def image_from(array: Array, grid: Grid) -> sitk.Image:
     return grid.place(sitk.GetImageFromArray(array))
 
 
-def add_volume(name: str, array: Array, grid: Grid) -> Node:
-    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", slicer.mrmlScene.GenerateUniqueName(name))
+def place(node: Node, grid: Grid) -> None:
+    """Give a volume this grid's position, spacing and directions."""
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = grid.steps, grid.origin
     node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(_RAS_TO_LPS @ matrix))
+
+
+def add_volume(name: str, array: Array, grid: Grid) -> Node:
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", slicer.mrmlScene.GenerateUniqueName(name))
+    place(node, grid)
     node.CreateDefaultDisplayNodes()
     # An automatic window would scan the whole volume at every redraw.
     node.GetDisplayNode().AutoWindowLevelOff()
