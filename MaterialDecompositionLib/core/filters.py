@@ -67,9 +67,18 @@ def to_even(image: Array) -> Array:
     return np.pad(image, ((0, 0),) * (image.ndim - 2) + ((0, rows), (0, columns)), "edge") if rows or columns else image
 
 
+def _with_edge_repeated(image: Array, reach: int) -> Array:
+    """As `np.pad` gives it, whose own overhead is several times the work on a coarse slice."""
+    padded = np.empty([length + 2 * reach for length in image.shape], image.dtype)
+    rows = padded[reach:-reach]
+    rows[:, :reach], rows[:, reach:-reach], rows[:, -reach:] = image[:, :1], image, image[:, -1:]
+    padded[:reach], padded[-reach:] = rows[0], rows[-1]
+    return padded
+
+
 def _over_window(image: Array, size: int, combine: np.ufunc) -> Array:
     """Combine each pixel's odd-sized neighbourhood, with the image's edge repeated outwards."""
-    padded = np.pad(image, size // 2, mode="edge")
+    padded = _with_edge_repeated(image, size // 2)
     width = padded.shape[1]
     flat = padded.ravel()
     for stride in (width, 1):

@@ -18,10 +18,11 @@ WEIGHT = 1.6
 """λ, in SDs of the noise."""
 
 _NOISE_BLOCK_PX = 2
-_PENALTY = 3.5
-_RELAXATION = 1.9
-_TOLERANCE = 4e-3
+_PENALTY, _RELAXATION = 3.5, 1.9
+"""ADMM's ρ and α, which set how quickly it converges and not where."""
+_TOLERANCE_SDS = 4e-3
 _MOST_ITERATIONS = 300
+_ROW_GAP_PX = 16
 
 
 def solve(scanned: ScannedSlice) -> Densities:
@@ -46,7 +47,7 @@ def solve(scanned: ScannedSlice) -> Densities:
     return linear_densities(BLEND * smooth + (1 - BLEND) * pair, scanned)
 
 
-def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE) -> Floats:
+def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE_SDS) -> Floats:
     """argmin ½ ‖u − noisy‖² + weight · Σ_pixels ‖∇u‖, the norm taken over channels and directions.
 
     Over-relaxed ADMM on z = ∇u (Boyd et al. 2011, section 3.4.3); a cosine transform solves the
@@ -54,28 +55,34 @@ def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE) -> F
     """
     eigenvalues = [2 - 2 * np.cos(np.pi * np.arange(size) / size) for size in noisy.shape[1:]]
     response = (_PENALTY / (1 + _PENALTY * np.add.outer(*eigenvalues))).astype(noisy.dtype)
-    threshold = weight / _PENALTY
-    # `state` is z plus the scaled dual variable; shrinking it separates the two.
+    # `state` is z plus the scaled dual variable; shrinking it separates the two. It is kept divided by the
+    # relaxation, which saves a pass over the image.
     state = np.zeros((2, *noisy.shape), noisy.dtype)
     _add_gradient(state, noisy)
     noisy_laplacian, pull = _divergence(state), np.empty_like(state)
+    state /= _RELAXATION
+    threshold = weight / _PENALTY / _RELAXATION
     # u = noisy + change, which keeps the transforms exact enough in float32 beside edges thousands of SDs high.
-    change = np.zeros_like(noisy)
+    change, spare = _blank_for_transforms(noisy), _blank_for_transforms(noisy)
     for _ in range(_MOST_ITERATIONS):
-        dual_share = threshold / np.sqrt(np.einsum("dcij,dcij->ij", state, state).clip(min=threshold**2))
-        source = _divergence(np.multiply(state, 2 * dual_share - 1, out=pull))
-        source += noisy_laplacian
-        spectrum = fft.dctn(source, axes=(1, 2), overwrite_x=True)
+        lengths = np.sqrt(np.einsum("dcij,dcij->ij", state, state))
+        dual_share = threshold / np.maximum(lengths, threshold, out=lengths)
+        divergence = _divergence(np.multiply(state, 2 * _RELAXATION * dual_share - _RELAXATION, out=pull))
+        spectrum = fft.dctn(np.add(divergence, noisy_laplacian, out=spare), axes=(1, 2), overwrite_x=True)
         spectrum *= response
-        previous, change = change, fft.idctn(spectrum, axes=(1, 2), overwrite_x=True)
-        previous -= change
-        if np.einsum("cij,cij->", previous, previous) < tolerance**2 * previous.size:
+        spare, change = change, fft.idctn(spectrum, axes=(1, 2), overwrite_x=True)
+        step = np.subtract(change, spare, out=divergence)
+        if np.einsum("cij,cij->", step, step) < tolerance**2 * step.size:
             break
         state *= _RELAXATION * dual_share + (1 - _RELAXATION)
-        relaxed = np.add(noisy, change, out=previous)
-        relaxed *= _RELAXATION
-        _add_gradient(state, relaxed)
+        _add_gradient(state, np.add(noisy, change, out=step))
     return noisy + change
+
+
+def _blank_for_transforms(like: Floats) -> Floats:
+    """Zeros with a gap after each row. At 512 pixels, a column would otherwise fall into a few lines of the cache."""
+    *others, columns = like.shape
+    return np.zeros((*others, columns + _ROW_GAP_PX), like.dtype)[..., :columns]
 
 
 def _quick_span(needed: ArrayLike) -> slice:

@@ -68,7 +68,9 @@ def _described(white: Tensor, constants: Tensor) -> Tensor:
     iodine, quiet = (mean * constants[:, :2, None, None]).unbind(1)
     # A product has the precision that autocast is set to, which versions of torch tell in different ways.
     precision = (constants @ constants.T).dtype
-    values = white.new_empty((len(white), _FEATURES, *white.shape[3:]), dtype=precision)
+    # With each row's features together in memory, moving them last at the end stays within the processor's cache.
+    rows, columns = white.shape[3:]
+    values = white.new_empty((len(white), rows, _FEATURES, columns), dtype=precision).transpose(1, 2)
     values[:, :18] = white.flatten(1, 2)
     for first, blocks in ((18, 2), (20, _WIDE_BLOCKS)):
         around = functional.interpolate(functional.avg_pool2d(mean, blocks), scale_factor=blocks, mode="bilinear")

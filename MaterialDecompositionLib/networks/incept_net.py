@@ -22,8 +22,11 @@ class InceptionBlock(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        entries = self.entry(features).chunk(len(self.branches), dim=1)
-        outputs = [branch(entry) for branch, entry in zip(self.branches, entries, strict=True)]
+        # Joining tensors is several times faster if each of them is contiguous.
+        outputs = [
+            branch(entry.contiguous(memory_format=torch.channels_last))
+            for branch, entry in zip(self.branches, self.entry(features).chunk(len(self.branches), dim=1), strict=True)
+        ]
         return torch.cat([features, *outputs] if self.bypass else outputs, dim=1)
 
 

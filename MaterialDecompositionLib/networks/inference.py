@@ -16,6 +16,7 @@ from .layers import ConvUnit, can_fuse
 from .stored import Weights
 from .table import ARCHITECTURES
 from .tensors import as_array, as_tensor
+from .threads import take_share_of_threads
 
 _GPU_TILE_PX = 1024
 _SMALLEST_GPU_TILE_PX = 128
@@ -30,12 +31,14 @@ class Network:
     """Trained weights, ready to be called on a slice's channels and on any constants that the network takes."""
 
     def __init__(self, weights: Weights) -> None:
+        take_share_of_threads()
         self._weights = weights
         self._architecture = ARCHITECTURES[weights.network]
         self._use(best_device())
 
     def __call__(self, channels: Floats, *constants: Floats) -> Floats:
         """What the network gives for the whole slice at once, but 0 in any air that is skipped."""
+        take_share_of_threads()
         # TF32, which cuDNN uses unasked, has no more precision than half floats.
         while self.device.type != "cpu":
             with _ONE_SLICE_ON_THE_GPU, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
@@ -53,12 +56,14 @@ class Network:
     def _use(self, device: torch.device) -> None:
         on_cpu = device.type == "cpu"
         self.tile_px = self._architecture.cpu_tile_px if on_cpu else _GPU_TILE_PX
-        self._reduced = on_cpu and has_fast_bfloat16(device) and not wants_float32() and can_fuse()
         self._model = trained(self._weights).to(device)
-        if self._reduced:
+        precision = torch.bfloat16 if has_fast_bfloat16(device) and not wants_float32() else torch.float32
+        is_fused = on_cpu and can_fuse(precision)
+        self.precision = precision if is_fused else torch.float32
+        if is_fused:
             for module in self._model.modules():
                 if isinstance(module, ConvUnit):
-                    module.fuse_in_bfloat16()
+                    module.fuse(precision)
         self.device = device
 
     def _tiled(self, channels: Floats, *constants: Floats) -> Floats:
@@ -69,7 +74,7 @@ class Network:
         source = as_tensor(channels)[None].to(self.device)
         extra = [as_tensor(one)[None].to(self.device) for one in constants]
         outputs = np.zeros((self._architecture.outputs, *channels.shape[1:]), np.float32)
-        with torch.inference_mode(), torch.autocast("cpu", enabled=self._reduced):
+        with torch.inference_mode(), torch.autocast("cpu", enabled=self.precision == torch.bfloat16):
             for kept in self._tiles(channels[1]):
                 read = [
                     slice(max(span.start - self._architecture.reach_px, 0), span.stop + self._architecture.reach_px)

@@ -62,7 +62,7 @@ class ConvUnit(nn.Module):
         if self._fused:
             geometry = conv.padding, conv.stride, conv.dilation, conv.groups
             return torch.ops.mkldnn._convolution_pointwise(
-                features.bfloat16(), *self._fused, *geometry, "leaky_relu", [LEAKY_SLOPE], ""
+                features.to(self._fused[1].dtype), *self._fused, *geometry, "leaky_relu", [LEAKY_SLOPE], ""
             )
         if self.training:
             features = self.norm(conv(features))
@@ -70,9 +70,9 @@ class ConvUnit(nn.Module):
             features = functional.conv2d(features, *self.folded(), conv.stride, conv.padding)
         return functional.leaky_relu_(features, LEAKY_SLOPE)
 
-    def fuse_in_bfloat16(self) -> None:
-        """From now on, run as one oneDNN call. For inference on a processor with bfloat16 only."""
-        weight, bias = (tensor.detach().bfloat16() for tensor in self.folded())
+    def fuse(self, precision: torch.dtype) -> None:
+        """From now on, run as one oneDNN call in this precision. It is for inference on a processor only."""
+        weight, bias = (tensor.detach().to(precision) for tensor in self.folded())
         self._fused = torch.ops.mkldnn._reorder_convolution_weight(weight, self.conv.padding, self.conv.stride), bias
 
     def folded(self) -> tuple[Tensor, Tensor]:
@@ -83,11 +83,11 @@ class ConvUnit(nn.Module):
         return self.conv.weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain
 
 
-def can_fuse() -> bool:
-    """Whether this torch has the private oneDNN calls of `ConvUnit.fuse_in_bfloat16`, and takes our arguments."""
+def can_fuse(precision: torch.dtype) -> bool:
+    """Whether this torch has the private oneDNN calls of `ConvUnit.fuse`, and takes our arguments."""
     unit = ConvUnit(1, 1, 1)
     try:
-        unit.fuse_in_bfloat16()
+        unit.fuse(precision)
         unit(torch.zeros(1, 1, 1, 1))
     except (AttributeError, RuntimeError, TypeError):
         return False

@@ -4,7 +4,38 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .inputs import LEAKY_SLOPE
 from .layers import ConvUnit, DensityHead, scaled_inputs
+
+
+class Merge(ConvUnit):
+    """A 3×3 `ConvUnit` over coarse features, un-pooled to twice their size, and the fine features that were skipped."""
+
+    def __init__(self, coarse: int, fine: int) -> None:
+        super().__init__(coarse + fine, fine, 3)
+        self._widths = [coarse, fine]
+        self._split: tuple[Tensor, Tensor, Tensor] | None = None
+
+    def forward(self, features: tuple[Tensor, Tensor]) -> Tensor:  # type: ignore[override]
+        """The merged features at the fine scale, from (coarse, fine)."""
+        coarse, fine = features
+        if not self._split:
+            return super().forward(torch.cat([functional.interpolate(coarse, scale_factor=2), fine], dim=1))
+        of_coarse, of_fine, bias = self._split
+        merged = functional.conv2d(fine, of_fine, bias, padding=1)
+        merged += functional.conv_transpose2d(coarse, of_coarse, stride=2, padding=1)
+        return functional.leaky_relu_(merged, LEAKY_SLOPE)
+
+    def fuse(self, precision: torch.dtype) -> None:
+        """From now on, convolve the coarse features without un-pooling them, in four ninths of the products.
+
+        A coarse pixel becomes four equal fine ones, so it adds four shifted copies of the kernel to the output.
+        """
+        weight, bias = (tensor.detach() for tensor in self.folded())
+        of_coarse, of_fine = weight.split(self._widths, dim=1)
+        kernel = of_coarse.flip(2, 3).transpose(0, 1)
+        copies = [functional.pad(kernel, (left, 1 - left, top, 1 - top)) for top in (0, 1) for left in (0, 1)]
+        self._split = torch.stack(copies).sum(dim=0).to(precision), of_fine.to(precision), bias.to(precision)
 
 
 class UNet(nn.Module):
@@ -13,7 +44,9 @@ class UNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.down = nn.ModuleList([_stage(2, 24), _stage(24, 48), _stage(48, 82)])
-        self.up = nn.ModuleList([_stage(82 + 48, 48), _stage(48 + 24, 24)])
+        self.up = nn.ModuleList(
+            nn.Sequential(Merge(coarse, fine), ConvUnit(fine, fine, 3)) for coarse, fine in ((82, 48), (48, 24))
+        )
         self.head = DensityHead(24)
 
     def forward(self, equivalents: Tensor) -> Tensor:
@@ -23,7 +56,7 @@ class UNet(nn.Module):
             skips.append(features)
             features = stage(functional.max_pool2d(features, 2))
         for stage in self.up:
-            features = stage(torch.cat([functional.interpolate(features, scale_factor=2), skips.pop()], dim=1))
+            features = stage((features, skips.pop()))
         densities: Tensor = self.head(features)
         return densities
 

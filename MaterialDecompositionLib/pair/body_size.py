@@ -41,7 +41,10 @@ def _areas_mm2(hu: Floats, pixel_mm: Pair) -> tuple[float, float | None]:
     """The water-equivalent area in view, and that beyond it: None if there is no telling."""
     inside = float(np.nansum(np.where(hu > -950, hu / 1000 + 1, 0))) * pixel_mm[0] * pixel_mm[1]
     labels, _ = ndimage.label(hu > BODY_HU)
-    body = np.pad(ndimage.binary_fill_holes(labels == np.argmax(np.bincount(labels.ravel())[1:]) + 1), 1)
+    body = np.pad(labels == np.argmax(np.bincount(labels.ravel())[1:]) + 1, 1)
+    # Whatever is cut off from the air around the body is a hole in it.
+    gaps, _ = ndimage.label(~body)
+    body = gaps != gaps[0, 0]
     unseen = np.pad(np.isnan(hu), 1, constant_values=True) & ~body
     rim = body & dilate(~body, 3)
     cut = rim & dilate(unseen, 3)
