@@ -24,7 +24,7 @@ from ..core.quantities import (
     Quantity,
 )
 from ..maps.bone import BoneFinder
-from ..maps.measured import MeasuredSlice
+from ..maps.measured import MeasuredSlice, StoredSlice
 from ..maps.table import Request, request, require_offered
 from ..methods.table import Method
 from ..pair.channel_volume import ChannelSlice, ChannelVolume
@@ -129,13 +129,17 @@ class Measurement:
 
     def _measured(self, index: int, part_of: Callable[[Array], Array], left_out: Collection[Quantity]) -> MeasuredSlice:
         stored = {quantity: part_of(volume) for quantity, volume in self.volumes.items() if quantity not in left_out}
-        return MeasuredSlice(index, stored, self.method, self.calibration, self._channels, self._bone)
+        return MeasuredSlice(stored, self.method, self.calibration, index, self._channels, self._bone)
 
     @cached_property
     def _channels(self) -> ChannelVolume:
+        # `read` does not refer to this measurement, whose volumes would then outlive it until a garbage collection.
+        slices = {quantity: self.layout.slices(volume) for quantity, volume in self.volumes.items()}
+        method, calibration = self.method, self.calibration
+
         def read(index: int) -> ChannelSlice:
-            measured = self.slice(index)
-            return ChannelSlice(measured.channels, measured.lacking)
+            stored = StoredSlice({quantity: one[index] for quantity, one in slices.items()}, method, calibration)
+            return ChannelSlice(stored.channels, stored.lacking)
 
         return ChannelVolume(self.layout, read)
 

@@ -12,6 +12,7 @@ from ..core.arrays import Floats, Mask
 from ..core.errors import DecompositionError
 from ..core.filters import resized
 from ..core.grid import Grid, voxels
+from ..core.remembered import Remembered
 from ..methods.table import has_torch
 from ..networks.inputs import BONE_OFFSETS_MM
 from ..networks.stored import Weights, shipped_weights
@@ -38,11 +39,11 @@ class BoneFinder:
             key * volume.key_step if abs(key * key_mm - offset_mm) <= _LARGEST_MISS_MM else 0
             for key, offset_mm in zip(keys, BONE_OFFSETS_MM, strict=True)
         ]
-        self._of_key = cache(self._log_odds)
+        self._known = Remembered[Floats]()
 
     def mask(self, index: int) -> Mask:
-        """At the slice's full size."""
-        log_odds = self._volume.between_keys(index, self._of_key)
+        """Where the skeleton is, at the slice's full size."""
+        log_odds = self._volume.between_keys(index, self._log_odds, self._known)
         if log_odds.max() <= 0:
             return np.zeros(self._volume.shape, bool)
         return resized(log_odds, self._volume.shape) > 0
@@ -53,13 +54,13 @@ class BoneFinder:
 
 
 def log_odds_of_bone(coarse_slices: list[Floats]) -> Floats:
-    """For the middle one of the slices at `BONE_OFFSETS_MM`."""
+    """Each pixel's log odds of being bone, in the middle one of the slices at `BONE_OFFSETS_MM`."""
     return _network(has_torch())(np.concatenate(coarse_slices))[0].clip(-_LOG_ODDS_KEPT, _LOG_ODDS_KEPT)
 
 
 @cache
 def fingerprint() -> str:
-    """Names bone-net's weights in a result's provenance."""
+    """The hash that names bone-net's weights in a result's provenance."""
     return _weights().fingerprint
 
 

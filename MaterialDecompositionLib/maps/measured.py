@@ -42,24 +42,21 @@ class _KnownReading(Reading):
 
     @cached_property
     def iodine(self) -> Floats:
+        """The iodine map that was given, in mg/mL."""
         return self.known_iodine
 
 
 @dataclass(frozen=True)
-class MeasuredSlice:
-    """Everything is worked out when first asked for, so a map costs only what it uses.
+class StoredSlice:
+    """What follows from one slice's own values, with no need of the slices around it.
 
     `stored` holds the slice's channels if the method only measures, and otherwise its densities. Iodine that is
     stored beside the channels is taken as theirs.
     """
 
-    index: int
     stored: Mapping[Quantity, Array]
     method: Method
     calibration: Calibration
-    volume: ChannelVolume
-    bone: BoneFinder
-    """With `volume`, for the flags and the mask if they are not stored."""
 
     @cached_property
     def channels(self) -> Floats:
@@ -70,6 +67,36 @@ class MeasuredSlice:
                 decode(self.stored[quantity], quantity, out=channel)
             return channels
         return channels_of(self._stored_densities, self.method, self.calibration.ha_equivalent)
+
+    @cached_property
+    def lacking(self) -> Mask:
+        """Where an input has no data."""
+        if self._has_channels:
+            return has(self.stored[FLAGS], Flag.NO_DATA)
+        return (
+            (self.stored[VALID] == 0)
+            & (self.stored[SOFT_TISSUE] == 0)
+            & (self.stored[IODINE] == 0)
+            & (self.stored[HA] == 0)
+        )
+
+    @property
+    def _stored_densities(self) -> Densities:
+        return Densities(self.stored[HA], self.stored[IODINE], self.stored[SOFT_TISSUE])
+
+    @property
+    def _has_channels(self) -> bool:
+        return CODED_IODINE in self.stored
+
+
+@dataclass(frozen=True)
+class MeasuredSlice(StoredSlice):
+    """A slice in its volume. Everything is worked out when first asked for, so a map costs only what it uses."""
+
+    index: int
+    volume: ChannelVolume
+    bone: BoneFinder
+    """With `volume`, for the flags and the mask if they are not stored."""
 
     @property
     def detail(self) -> Floats | float:
@@ -83,20 +110,8 @@ class MeasuredSlice:
 
     @cached_property
     def flags(self) -> Array:
-        """See `surroundings.Flag`."""
+        """Each voxel's `surroundings.Flag`s, as uint8."""
         return self.stored[FLAGS] if FLAGS in self.stored else flags_of(self.volume, self.index)
-
-    @cached_property
-    def lacking(self) -> Mask:
-        """Where an input has no data."""
-        if self._has_channels:
-            return has(self.flags, Flag.NO_DATA)
-        return (
-            (self.stored[VALID] == 0)
-            & (self.stored[SOFT_TISSUE] == 0)
-            & (self.stored[IODINE] == 0)
-            & (self.stored[HA] == 0)
-        )
 
     @cached_property
     def iodine_sd(self) -> Floats:
@@ -120,11 +135,3 @@ class MeasuredSlice:
     def densities(self) -> Densities | Reading:
         """The method's own three maps."""
         return self.reading if self._has_channels else self._stored_densities
-
-    @property
-    def _stored_densities(self) -> Densities:
-        return Densities(self.stored[HA], self.stored[IODINE], self.stored[SOFT_TISSUE])
-
-    @property
-    def _has_channels(self) -> bool:
-        return CODED_IODINE in self.stored

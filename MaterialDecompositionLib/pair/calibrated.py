@@ -1,5 +1,7 @@
 """The pair as its two channels, each slice under the calibration for the body's size there."""
 
+from functools import partial
+
 import numpy as np
 
 from ..core.arrays import Floats
@@ -22,23 +24,24 @@ class CalibratedPair(ChannelVolume):
         sizes: SizeProfile | None = None,
         response: Response | None = None,
     ) -> None:
-        super().__init__(pair.layout, self._read)
+        slopes = None if sizes is None else _slopes_at(calibration, sizes.diameters_mm)
+        super().__init__(pair.layout, partial(_read, pair, calibration, slopes, response))
         self.pair, self.calibration, self.sizes = pair, calibration, sizes
-        self._response = response
-        self._slopes = None if sizes is None else _slopes_at(calibration, sizes.diameters_mm)
 
     def diameter_mm(self, index: int) -> float:
-        """That of the body which an axial slice's calibration holds for."""
+        """The water-equivalent diameter of the body that an axial slice's calibration holds for."""
         assert self.calibration.diameter_mm is not None
         return self.calibration.diameter_mm if self.sizes is None else float(self.sizes.diameters_mm[index])
 
-    def _read(self, index: int) -> ChannelSlice:
-        one = self.pair.slice(index)
-        hu = self._response.straightened(one.hu) if self._response else one.hu
-        if self._slopes is None:
-            return ChannelSlice(self.calibration.equivalents(hu), one.lacking)
-        slopes = self._slopes[:, index] if self.layout.is_axial else self._slopes[:, :, None]
-        return ChannelSlice(self.calibration.equivalents(hu, iodine=slopes), one.lacking)
+
+def _read(
+    pair: PreparedPair, calibration: Calibration, slopes: Floats | None, response: Response | None, index: int
+) -> ChannelSlice:
+    one = pair.slice(index)
+    hu = response.straightened(one.hu) if response else one.hu
+    if slopes is not None:
+        slopes = slopes[:, index] if pair.layout.is_axial else slopes[:, :, None]
+    return ChannelSlice(calibration.equivalents(hu, iodine=slopes), one.lacking)
 
 
 def _slopes_at(calibration: Calibration, diameters_mm: Floats) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -10,10 +9,12 @@ from ..core.arrays import Floats, Mask
 from ..core.filters import block_mean, resized, to_even
 from ..core.grid import COARSE_PIXEL_MM
 from ..core.parallel import MOST_THREADS
+from ..core.remembered import Remembered
 from .layout import Layout
 
 _FARTHEST_NEIGHBOUR_MM = 6.5
 _KEY_SLICES_MM = 2.5
+_WHOLE_SLICES_KEPT = 3 * MOST_THREADS
 _SMALL_SLICES_KEPT = 128
 
 
@@ -36,9 +37,22 @@ class ChannelVolume:
         )
         self.key_step = max(round(_KEY_SLICES_MM / self.layout.slice_mm), 1)
         """What changes slowly along the patient is worked out on every so many slices."""
-        self.read = lru_cache(3 * MOST_THREADS)(read)
-        self.halved = lru_cache(_SMALL_SLICES_KEPT)(self._halved)
-        self.coarse = lru_cache(_SMALL_SLICES_KEPT)(self._coarse)
+        self._read = read
+        self._whole_slices = Remembered[ChannelSlice](_WHOLE_SLICES_KEPT)
+        self._halved_slices = Remembered[ChannelSlice](_SMALL_SLICES_KEPT)
+        self._coarse_slices = Remembered[Floats](_SMALL_SLICES_KEPT)
+
+    def read(self, index: int) -> ChannelSlice:
+        """The slice at its full size."""
+        return self._whole_slices.get(index, self._read)
+
+    def halved(self, index: int) -> ChannelSlice:
+        """The slice as the means of blocks of 2 × 2 pixels. A block lacks data if any of its pixels does."""
+        return self._halved_slices.get(index, self._halved)
+
+    def coarse(self, index: int) -> Floats:
+        """The slice's two channels in pixels of `COARSE_PIXEL_MM`."""
+        return self._coarse_slices.get(index, self._coarse)
 
     def beside(self, index: int, offset: int, source: Callable[[int], ChannelSlice]) -> Floats:
         """A neighbour from `read` or `halved`. The slice itself stands in where that is too far, or has no data."""
@@ -48,19 +62,19 @@ class ChannelVolume:
         missing = other.lacking & ~own.lacking
         return np.where(missing, own.equivalents, other.equivalents) if missing.any() else other.equivalents
 
-    def between_keys(self, index: int, of_key: Callable[[int], Floats]) -> Floats:
-        """Interpolate what `of_key` gives for the key slices on either side."""
+    def between_keys(self, index: int, of_key: Callable[[int], Floats], known: Remembered[Floats]) -> Floats:
+        """What `of_key` gives for the key slices on either side, interpolated. `known` keeps its results."""
         before = index - index % self.key_step
         if before == index:
-            return of_key(index)
+            return known.get(index, of_key)
         after = min(before + self.key_step, self.layout.count - 1)
         share = (index - before) / (after - before)
-        return (1 - share) * of_key(before) + share * of_key(after)
+        return (1 - share) * known.get(before, of_key) + share * known.get(after, of_key)
 
     def forget(self) -> None:
         """Free the slices that are remembered."""
-        for cached in (self.read, self.halved, self.coarse):
-            cached.cache_clear()
+        for slices in (self._whole_slices, self._halved_slices, self._coarse_slices):
+            slices.forget()
 
     def _halved(self, index: int) -> ChannelSlice:
         whole = self.read(index)
@@ -69,7 +83,6 @@ class ChannelVolume:
         return ChannelSlice(block_mean(to_even(whole.equivalents), 2), lacking[:, ::2] | lacking[:, 1::2])
 
     def _coarse(self, index: int) -> Floats:
-        """In pixels of `COARSE_PIXEL_MM`."""
         is_fine = all(2 * coarse <= full for coarse, full in zip(self.coarse_shape, self.shape, strict=True))
         source = self.halved(index) if is_fine else self.read(index)
         return np.stack([resized(channel, self.coarse_shape) for channel in source.equivalents])

@@ -5,8 +5,6 @@ tissue between them, and brighten that beside them, as a skull does the brain. T
 Scanners remove different shares of it themselves, so the share that is left is measured on the scan's own streaks.
 """
 
-from functools import cache
-
 import numpy as np
 from scipy import fft
 
@@ -14,6 +12,7 @@ from ..core.arrays import Floats
 from ..core.filters import box_mean, erode, ramp, resized
 from ..core.grid import probe_indices
 from ..core.parallel import in_parallel
+from ..core.remembered import Remembered
 from ..physics import tissues
 from ..physics.calibration import Calibration
 from ..physics.energy import parse_energy
@@ -55,7 +54,7 @@ class Hardening:
         self._grid_px = _HEAD_GRID_PX if self._body_mm.min() < _LARGEST_HEAD_MM else _GRID_PX
         self._pixel_mm = float(extent_mm.max() / self._grid_px)
         self._shape = tuple(np.maximum(np.rint(extent_mm / self._pixel_mm), 1).astype(int).tolist())
-        self._of_key = cache(self._model)
+        self._models = Remembered[Floats]()
         self.share = self._measured_share() if share is None else share
 
     def removed_from(self, equivalents: Floats, index: int) -> Floats:
@@ -63,7 +62,8 @@ class Hardening:
         if not self.share:
             return equivalents
         corrected = np.empty_like(equivalents)
-        for channel, parts in enumerate(_on_scanned(self.share * self._pair.between_keys(index, self._of_key))):
+        model = self._pair.between_keys(index, self._model, self._models)
+        for channel, parts in enumerate(_on_scanned(self.share * model)):
             gain, rest = (resized(part, equivalents.shape[1:]) for part in parts)
             np.subtract(equivalents[channel], gain * equivalents[0] + rest, out=corrected[channel])
         return corrected
