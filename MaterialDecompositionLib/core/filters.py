@@ -7,14 +7,17 @@ from .arrays import Array, Floats, Mask
 
 
 def box_mean(image: Floats, size: int) -> Floats:
+    """The mean of each pixel's square neighbourhood, whose `size` is odd and at least 3."""
     return _over_window(image, size, np.add) * (1 / size**2)
 
 
 def dilate(mask: Mask, size: int) -> Mask:
+    """True wherever any pixel of the square neighbourhood is."""
     return _over_window(mask, size, np.logical_or)
 
 
 def erode(mask: Mask, size: int) -> Mask:
+    """True wherever all pixels of the square neighbourhood are."""
     return _over_window(mask, size, np.logical_and)
 
 
@@ -62,7 +65,7 @@ def block_mean(image: Floats, size: int) -> Floats:
 
 
 def to_even(image: Array) -> Array:
-    """With its last row and column repeated where their number is odd."""
+    """The image with its last row and column repeated where their number is odd."""
     rows, columns = (length % 2 for length in image.shape[-2:])
     return np.pad(image, ((0, 0),) * (image.ndim - 2) + ((0, rows), (0, columns)), "edge") if rows or columns else image
 

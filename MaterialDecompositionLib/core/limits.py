@@ -31,7 +31,7 @@ def require_room(size: Sequence[int], *, input_bytes_per_voxel: int) -> None:
 
 
 def free_memory() -> float:
-    """In bytes. Linux and macOS grant memory that they lack, so they are asked; Windows fails the allocation."""
+    """The bytes that are free. Linux and macOS grant memory that they lack; Windows fails the allocation instead."""
     if sys.platform == "linux":
         lines = Path("/proc/meminfo").read_text(encoding="ascii").splitlines()
         free = next(int(line.split()[1]) * 1024 for line in lines if line.startswith("MemAvailable"))

@@ -16,7 +16,7 @@ class Remembered(Generic[Result]):
     """
 
     def __init__(self, count: int | None = None) -> None:
-        self._slot = lru_cache(count)(_empty_slot)
+        self._slot = lru_cache(count)(lambda index: (threading.Lock(), list[Result]()))
 
     def get(self, index: int, compute: Callable[[int], Result]) -> Result:
         """What `compute` gives for this slice. If another thread is computing it, this one waits for that result."""
@@ -29,7 +29,3 @@ class Remembered(Generic[Result]):
     def forget(self) -> None:
         """Free all results."""
         self._slot.cache_clear()
-
-
-def _empty_slot(index: int) -> tuple[threading.Lock, list[Result]]:
-    return threading.Lock(), []

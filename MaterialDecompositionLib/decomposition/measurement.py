@@ -45,7 +45,7 @@ def stored_by(method: Method) -> tuple[Quantity, ...]:
 
 @dataclass(frozen=True)
 class Measurement:
-    """`volumes` holds what the method stored, and any maps that are at hand already."""
+    """What a method stored of a scan, by quantity in `volumes`, with any maps that are at hand already."""
 
     method: Method
     calibration: Calibration

@@ -6,17 +6,17 @@ from .measured import MeasuredSlice
 
 
 def ha(measured: MeasuredSlice) -> Floats:
-    """In mg/mL."""
+    """Hydroxyapatite in mg/mL."""
     return measured.densities.ha
 
 
 def iodine(measured: MeasuredSlice) -> Floats:
-    """In mg/mL."""
+    """Iodine in mg/mL."""
     return measured.densities.iodine
 
 
 def soft_tissue(measured: MeasuredSlice) -> Floats:
-    """In mg/mL, water, blood and fat together."""
+    """Water, blood and fat together, in mg/mL."""
     return measured.densities.soft_tissue
 
 
@@ -27,7 +27,7 @@ def mass_conservation(measured: MeasuredSlice) -> Floats:
 
 
 def other_iodine(measured: MeasuredSlice) -> Floats:
-    """In mg/mL, what the voxel holds if the choice between iodine and mineral went the other way."""
+    """The iodine in mg/mL that the voxel holds if the choice between iodine and mineral went the other way."""
     return measured.reading.other_iodine
 
 
@@ -37,10 +37,10 @@ def bone(measured: MeasuredSlice) -> Mask:
 
 
 def iodine_equivalent(measured: MeasuredSlice) -> Floats:
-    """In mg/mL, with nothing taken off for tissue or mineral."""
+    """The iodine equivalent in mg/mL, with nothing taken off for tissue or mineral."""
     return measured.channels[0]
 
 
 def water_equivalent(measured: MeasuredSlice) -> Floats:
-    """In HU, what is left of the pair without its iodine equivalent."""
+    """What is left of the pair without its iodine equivalent, in HU."""
     return measured.channels[1]

@@ -19,7 +19,7 @@ _LEAST_Z = 1.0
 
 
 def electron_density(measured: MeasuredSlice) -> Floats:
-    """Relative to water's."""
+    """The electrons in a millilitre, relative to water's."""
     return np.maximum(_relative_to_water(measured, _COUNT), 0)
 
 

@@ -100,7 +100,7 @@ class MeasuredSlice(StoredSlice):
 
     @property
     def detail(self) -> Floats | float:
-        """In HU, the texture and noise that the method took out of the pair's quietest blend."""
+        """The texture and noise in HU that the method took out of the pair's quietest blend."""
         return decode(self.stored[CODED_DETAIL], CODED_DETAIL) if CODED_DETAIL in self.stored else 0.0
 
     @cached_property

@@ -22,22 +22,22 @@ def named_for(kev: float) -> Quantity:
 
 
 def monoenergetic(measured: MeasuredSlice, *, kev: float) -> Floats:
-    """In HU, from 40 to 200 keV."""
+    """The CT image in HU at this energy, from 40 to 200 keV."""
     return _image(measured, Monoenergetic(kev))
 
 
 def mixed(measured: MeasuredSlice) -> Floats:
-    """In HU, as a scan at 120 kV would show the patient."""
+    """The CT image in HU as a scan at 120 kV would show the patient."""
     return _image(measured, _CONVENTIONAL)
 
 
 def virtual_non_contrast(measured: MeasuredSlice) -> Floats:
-    """In HU: the 70 keV image less the iodine's share."""
+    """The 70 keV image in HU, less the iodine's share."""
     return monoenergetic(measured, kev=VNC_KEV) - slope("iodine", Monoenergetic(VNC_KEV)) * measured.reading.iodine
 
 
 def ct_number(channels: Floats, iodine: Floats, calibration: Calibration, energy: Energy) -> Floats:
-    """In HU. What the channels show beyond water and iodine follows HA's spectral curve, which fat's mirrors."""
+    """The CT number in HU. What lies beyond water and iodine follows HA's spectral curve, which fat's mirrors."""
     ha_iodine, ha_water = calibration.ha_equivalent
     diameter_mm = calibration.diameter_mm or ADULT_DIAMETER_MM
     rest_slope = (slope("ha", energy, diameter_mm) - ha_water) / ha_iodine
@@ -45,7 +45,7 @@ def ct_number(channels: Floats, iodine: Floats, calibration: Calibration, energy
 
 
 def fine_detail(measured: MeasuredSlice) -> Floats | float:
-    """In HU, the CT's own texture."""
+    """The CT's own texture in HU, to add to an image that is made from the measured channels."""
     return _DETAIL_KEPT * measured.detail
 
 

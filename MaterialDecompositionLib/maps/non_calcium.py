@@ -9,7 +9,7 @@ from .monoenergetic import VNC_KEV, ct_number, fine_detail
 
 
 def virtual_non_calcium(measured: MeasuredSlice) -> Floats:
-    """In HU: the 70 keV image less the mineral's share. In the skeleton, that leaves a mix of fat and oedema."""
+    """The 70 keV image in HU, less the mineral's share. In the skeleton, that leaves a mix of fat and oedema."""
     reading, (ha_iodine, ha_water) = measured.reading, measured.calibration.ha_equivalent
     ha = reading.ha
     if measured.skeleton.any():

@@ -15,7 +15,7 @@ _LEAST_BLOOD_MG_ML = 0.5
 
 
 def lung_perfusion(measured: MeasuredSlice) -> Floats:
-    """In mg/mL of lung, air included. It is 0 outside aerated lung, and so in the larger vessels too."""
+    """Iodine in mg/mL of lung, air included. It is 0 outside aerated lung, and so in the larger vessels too."""
     water_hu = box_mean(measured.reading.channels[1], 3)
     is_aerated = (water_hu > _LUNG_HU[0]) & (water_hu < _LUNG_HU[1]) & ~has(measured.flags, Flag.OUTSIDE_BODY)
     return iodine_with_bone(measured) * (
@@ -24,17 +24,17 @@ def lung_perfusion(measured: MeasuredSlice) -> Floats:
 
 
 def iodine_with_bone(measured: MeasuredSlice) -> Floats:
-    """In mg/mL, with no mineral taken out, so that bone and plaque show as iodine too."""
+    """Iodine in mg/mL with no mineral taken out, so that bone and plaque show as iodine too."""
     return measured.reading.solutes
 
 
 def extracellular_volume(measured: MeasuredSlice, *, blood_iodine: float, haematocrit: float) -> Floats:
-    """In per cent. At equilibrium, the extracellular space holds as much iodine as the blood's plasma does."""
+    """The extracellular volume in per cent. At equilibrium, that space holds as much iodine as plasma does."""
     return measured.reading.iodine * (100 * (1 - haematocrit) / blood_iodine)
 
 
 def checked_ecv(blood_iodine: float, haematocrit: float) -> Quantity:
-    """Refuse what cannot be a patient's."""
+    """The map's quantity, or an error if these values cannot be a patient's."""
     if not _HAEMATOCRIT[0] <= haematocrit <= _HAEMATOCRIT[1]:
         raise DecompositionError(f"A haematocrit of {haematocrit:g} cannot be right; give it as a fraction, like 0.42.")
     if not _LEAST_BLOOD_MG_ML <= blood_iodine < float("inf"):

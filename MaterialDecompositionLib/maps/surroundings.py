@@ -23,7 +23,7 @@ class Flag(enum.IntEnum):
 
 # In HU at 70 keV, and in coarse pixels of 2 mm.
 _GAS_HU = -220
-_GAS_REACH_PX = 5
+_GAS_REACH_PX, _GAS_REACH_BESIDE_PX = 5, 3
 _SOLID_HU = -400
 _THINNEST_BODY_PX = 5
 _SKIN_REACH_PX = 9
@@ -32,12 +32,14 @@ _GAS_REACH_MM = 3.0
 
 
 def flags_of(volume: ChannelVolume, index: int) -> Array:
-    """Each voxel's `Flag`s, as uint8, but for `MOVED`."""
-    step = max(round(_GAS_REACH_MM / volume.layout.slice_mm), 1) * (volume.layout.slice_mm < 2 * _GAS_REACH_MM)
+    """Each voxel's `Flag`s as uint8, except for `MOVED`, which the alignment sets."""
+    slice_mm = volume.layout.slice_mm
+    # The neighbours of a thick slice are too far away for their gas to count.
+    step = max(round(_GAS_REACH_MM / slice_mm), 1) if slice_mm < 2 * _GAS_REACH_MM else 0
     own, *beside = (
         near_70_kev(volume.coarse(min(max(index + offset, 0), volume.layout.count - 1))) for offset in (0, -step, step)
     )
-    near_gas = dilate(own < _GAS_HU, _GAS_REACH_PX) | dilate(np.minimum(*beside) < _GAS_HU, 3)
+    near_gas = dilate(own < _GAS_HU, _GAS_REACH_PX) | dilate(np.minimum(*beside) < _GAS_HU, _GAS_REACH_BESIDE_PX)
     coarse = near_gas * np.uint8(Flag.NEAR_GAS) | _outside_body(own) * np.uint8(Flag.OUTSIDE_BODY)
     return resized(coarse, volume.shape) | volume.read(index).lacking * np.uint8(Flag.NO_DATA)
 

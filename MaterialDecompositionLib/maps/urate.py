@@ -21,7 +21,7 @@ _EDGE_MG_ML_PER_HU = 1 / 60
 
 
 def urate(measured: MeasuredSlice) -> Mask:
-    """Each deposit is outlined halfway between its core and the tissue around it. The bone mask has no say."""
+    """Where urate lies. A deposit ends halfway between its core and the tissue around it, whatever the bone mask."""
     around = around_urate(measured)
     if not around.any():
         return around

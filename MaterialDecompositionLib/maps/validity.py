@@ -21,19 +21,16 @@ _WATER_NOISE_HU_PER_MG_ML = 40.0
 
 
 def valid(measured: MeasuredSlice) -> Mask:
-    """A method that gives densities has checked them itself."""
+    """True where the voxel's numbers can be trusted. A method that gives densities has checked them itself."""
     if FLAGS not in measured.stored:
         return measured.stored[VALID] > 0
     reading, noise = measured.reading, _NOISE_SDS * measured.iodine_sd
     solutes, solvent_hu = (box_mean(image, 3) for image in (measured.channels[0], reading.solvent_hu))
     foreign = solutes < _LEAST_IODINE_EQUIVALENT_MG_ML - noise
-    foreign |= (
-        solvent_hu
-        > _DENSEST_SOLVENT_HU + _COLLAGEN_HU_PER_MG_ML * solutes.clip(min=0) + _WATER_NOISE_HU_PER_MG_ML * noise
-    )
+    densest_hu = _DENSEST_SOLVENT_HU + _COLLAGEN_HU_PER_MG_ML * solutes.clip(min=0)
+    foreign |= solvent_hu > densest_hu + _WATER_NOISE_HU_PER_MG_ML * noise
     if foreign.any():
         foreign &= ~around_urate(measured)
-    foreign |= (reading.iodine > _MOST_IODINE_MG_ML) | (
-        measured.channels[1] < _LIGHTEST_HU - _WATER_NOISE_HU_PER_MG_ML * noise
-    )
+    foreign |= reading.iodine > _MOST_IODINE_MG_ML
+    foreign |= measured.channels[1] < _LIGHTEST_HU - _WATER_NOISE_HU_PER_MG_ML * noise
     return ~(dilate(foreign, 3) | has(measured.flags, Flag.NO_DATA, Flag.MOVED))

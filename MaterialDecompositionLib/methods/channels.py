@@ -10,17 +10,17 @@ from .table import Method
 
 
 def channels_of(densities: Densities, method: Method, ha_equivalent: Pair) -> Floats:
-    """By the method's own model. context-net gave densities before release 0.3.0, which old results hold."""
+    """The two channels, by the method's own model. Results from before 0.3.0 hold context-net's densities too."""
     return (method.channels_of or of_tissues)(densities, ha_equivalent)
 
 
 def of_linear_model(densities: Densities, ha_equivalent: Pair) -> Floats:
-    """Exactly what LS-MD or TV-MD solved, to which all soft tissue is water."""
+    """The very channels that LS-MD or TV-MD solved, to which all soft tissue is water."""
     return np.stack(_solutes(densities, ha_equivalent, _excess_mg_ml(densities)))
 
 
 def of_tissues(densities: Densities, ha_equivalent: Pair) -> Floats:
-    """For a network, which has taken the baseline of fat and blood out of its iodine."""
+    """The channels behind a network's densities, from whose iodine it has taken the baseline of fat and blood."""
     tissue_hu = tissues.water_equivalent(_excess_mg_ml(densities))
     iodine, water = _solutes(densities, ha_equivalent, tissue_hu)
     return np.stack([iodine + tissues.baseline(tissue_hu), water])

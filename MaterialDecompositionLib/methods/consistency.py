@@ -9,15 +9,21 @@ from ..physics.tissues import DENSEST_MG_ML
 from .noise import noise_sd
 from .slices import Densities, ScannedSlice
 
-_MOST_IODINE = 40.0
-"""mg/mL. The networks were not trained beyond it, where a voxel holds undiluted contrast agent, barium or metal."""
+_MOST_IODINE_MG_ML = 40.0
+"""The networks were not trained beyond it, where a voxel holds undiluted contrast agent, barium or metal."""
 _WINDOW_PX = 5
-
-# Pure fat has this iodine equivalent, and blood a little above zero.
 _FAT_MG_ML = -1.9
+"""Pure fat has this iodine equivalent, and blood a little above zero."""
+
+# A local mean may miss the scan's by a fixed amount, some of the noise, and a share of its solutes, all together.
+_ALLOWED_MG_ML, _ALLOWED_HU = 0.9, 30
+_ALLOWED_PIXEL_SDS = 1.6
+"""Four SDs of a window's mean, which keeps up to about 0.4 of a pixel's noise, since neighbours share theirs."""
+_ALLOWED_SHARE = 0.12
 
 
 def checked(outputs: Floats, scanned: ScannedSlice) -> Densities:
+    """A network's three outputs as densities that are possible, doubtful where they do not give the scan back."""
     ha, iodine, soft_tissue = outputs
     ha, iodine = ha.clip(0, PURE_HA), iodine.clip(0, PURE_IODINE)
     free = np.maximum(1 - solute_volume(ha, iodine), 0)
@@ -34,10 +40,10 @@ def _disagrees(ha: Floats, iodine: Floats, excess_density: Floats, scanned: Scan
     brightness = scanned.equivalents[1] - ha_water * ha - excess_density + IODINE_HU_AT_70_KEV * spectral
     spectral, brightness, solutes = (box_mean(image, _WINDOW_PX) for image in (spectral, brightness, solutes))
 
-    # Neighbouring pixels share their noise, so a window's mean keeps up to about 0.4 of it.
-    spectral_limit = 0.9 + 1.6 * noise_sd(scanned.noise, 1, 0) + 0.12 * solutes
-    brightness_limit = 30 + 1.6 * noise_sd(scanned.noise, IODINE_HU_AT_70_KEV, 1) + 0.12 * IODINE_HU_AT_70_KEV * solutes
+    spectral_sd, brightness_sd = noise_sd(scanned.noise, 1, 0), noise_sd(scanned.noise, IODINE_HU_AT_70_KEV, 1)
+    spectral_limit = _ALLOWED_MG_ML + _ALLOWED_PIXEL_SDS * spectral_sd + _ALLOWED_SHARE * solutes
+    brightness_limit = _ALLOWED_HU + _ALLOWED_PIXEL_SDS * brightness_sd + _ALLOWED_SHARE * IODINE_HU_AT_70_KEV * solutes
     doubtful = np.abs(spectral - _FAT_MG_ML / 2) > spectral_limit - _FAT_MG_ML / 2
     fat_hu = _FAT_MG_ML * IODINE_HU_AT_70_KEV
     doubtful |= np.abs(brightness - fat_hu / 2) > brightness_limit - fat_hu / 2
-    return dilate(doubtful | (iodine > _MOST_IODINE), 3)
+    return dilate(doubtful | (iodine > _MOST_IODINE_MG_ML), 3)

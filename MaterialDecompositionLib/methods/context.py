@@ -12,15 +12,15 @@ from .noise import noise_covariance
 from .slices import Channels, Densities, ScannedSlice, Solver
 
 _LARGEST_LOG_SD = 4.0
-_JUDGED_FROM_HA, _JUDGED_UP_TO_HA = (10.0, 20.0), (450.0, -100.0)
-"""Ramps in mg/mL, as (start, width)."""
+_JUDGED_FROM_MG_ML, _JUDGED_UP_TO_MG_ML = (10.0, 20.0), (450.0, -100.0)
+"""Ramps of HA, as (start, width)."""
 _LOCAL_MEAN_PX = 9
 _LESION_MM2 = np.pi * 10.0**2
-_BLOCK = 2
+_BLOCK_PX = 2
 
 
 def solver(weights: Weights) -> Solver:
-    """Measure with these weights. Those adapted before release 0.3.0 give densities, which are turned back."""
+    """The function that measures a slice's channels. Weights from before 0.3.0 give densities, which it turns back."""
     network = Network(weights)
 
     def measure(scanned: ScannedSlice) -> Channels:
@@ -41,7 +41,7 @@ def solver(weights: Weights) -> Solver:
         densities = Densities(*outputs[:3].clip(min=0))
         channels = of_tissues(densities, scanned.ha_equivalent)
         # What such a network calls light bone it has judged by shape, so there the pair's own local means stand.
-        judged = ramp(densities.ha, *_JUDGED_FROM_HA) * ramp(densities.ha, *_JUDGED_UP_TO_HA)
+        judged = ramp(densities.ha, *_JUDGED_FROM_MG_ML) * ramp(densities.ha, *_JUDGED_UP_TO_MG_ML)
         weight = judged / np.maximum(box_mean(judged, _LOCAL_MEAN_PX), 1 / _LOCAL_MEAN_PX**2)
         channels += [weight * box_mean(judged * miss, _LOCAL_MEAN_PX) for miss in scanned.equivalents - channels]
         return Channels(channels, _sd(outputs[3]))
@@ -58,5 +58,5 @@ def _least_sd(halved: list[Floats], pixel_mm: float) -> float:
 
     A lesion that noise hides is averaged with its surroundings, and the network cannot know that it was.
     """
-    block_sd = np.sqrt(noise_covariance(sum(halved[1:], halved[0]), block_px=_BLOCK)[0, 0]) / len(halved)
-    return float(block_sd * 2 * _BLOCK * pixel_mm / np.sqrt(_LESION_MM2))
+    block_sd = np.sqrt(noise_covariance(sum(halved[1:], halved[0]), block_px=_BLOCK_PX)[0, 0]) / len(halved)
+    return float(block_sd * 2 * _BLOCK_PX * pixel_mm / np.sqrt(_LESION_MM2))

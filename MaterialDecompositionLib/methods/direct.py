@@ -7,7 +7,7 @@ from .slices import Densities, ScannedSlice, Solver
 
 
 def solver(weights: Weights) -> Solver:
-    """Run these weights, and check what they give against the scan."""
+    """The function that runs these weights on a slice, and checks their densities against the scan."""
     network = Network(weights)
 
     def solve(scanned: ScannedSlice) -> Densities:

@@ -15,6 +15,8 @@ from .table import DEFAULT_METHOD, METHODS, Method, installed_torch, method_name
 
 @dataclass(frozen=True)
 class LoadedMethod:
+    """A method's row, the function that solves one slice, and the weights of its network if it has one."""
+
     method: Method
     solve: Solver
     weights: Weights | None = None
@@ -36,7 +38,7 @@ def method_of(weights: Weights) -> Method:
 
 
 def load_method(name: str | None = None, weights: Weights | str | PathLike[str] | None = None) -> LoadedMethod:
-    """Without a name, the method is the one that the weights were trained for, or else the default."""
+    """The method, ready to run. Without a name, it is the one that the weights are for, or else the default."""
     if weights is not None and not isinstance(weights, Weights):
         weights = Weights.load(weights)
     trained_for = method_of(weights).name if weights else None

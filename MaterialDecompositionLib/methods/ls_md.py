@@ -9,11 +9,12 @@ from .slices import Densities, ScannedSlice
 
 
 def solve(scanned: ScannedSlice) -> Densities:
+    """The three densities of the slice as it was scanned, with all its noise."""
     return linear_densities(scanned.equivalents, scanned)
 
 
 def linear_densities(equivalents: Floats, scanned: ScannedSlice) -> Densities:
-    """Solve two CT numbers and the filled volume for iodine, water and HA; in gas, for iodine, water and air."""
+    """The densities that give two CT numbers and fill the voxel: iodine, water and HA, or in gas, no HA but air."""
     iodine_equivalent, water_equivalent = equivalents
     ha_iodine, ha_water = scanned.ha_equivalent
     of_ha = np.where(holds_gas(scanned), 0, water_equivalent)

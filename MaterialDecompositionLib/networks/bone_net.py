@@ -18,5 +18,6 @@ class BoneNet(Pyramid):
         nn.init.xavier_normal_(self.head.weight, gain=0.1)
 
     def forward(self, channels: Tensor) -> Tensor:
+        """The log odds of bone, as (batch, 1, row, column)."""
         features = self.features(bone_features(channels.permute(0, 2, 3, 1).contiguous()).permute(0, 3, 1, 2))
         return functional.pixel_shuffle(pointwise_float32(self.head, features), 2)

@@ -15,6 +15,12 @@ _WIDE_BLOCKS = 8
 _TYPICAL = (1.5, 20.0, 24.0, 0.75)
 """Of each of `inputs.scan_constants`."""
 
+# The scales of the features and of the head's outputs. Weights were trained with them, so none can change.
+_LEVEL_UNIT_MG_ML, _LEVEL_UNIT_HU = 5, 100
+_GUIDE_GAIN, _LOG_SD_GAIN = 3, 2
+_TYPICAL_NOISE_LEFT = 0.2
+"""The share of the iodine equivalent's SD that an output of 0 stands for."""
+
 
 class ContextNet(Pyramid):
     """It works on blocks of 2 × 2 pixels, and mostly decides which measured values to average.
@@ -32,6 +38,7 @@ class ContextNet(Pyramid):
         nn.init.xavier_normal_(self.head.weight, gain=0.1)
 
     def forward(self, channels: Tensor, constants: Tensor) -> Tensor:
+        """The nine outputs of each block, as (batch, output, row, column)."""
         iodine_sd, quiet_sd, weight = constants[:, :3, None, None, None].unbind(1)
         white = _whitened(channels, constants)
         detail, beside, mean = white[:, :, :4], white[:, :, 4:8], white[:, :, 8]
@@ -39,13 +46,13 @@ class ContextNet(Pyramid):
         head = pointwise_float32(self.head, self.features(_described(white, constants)))
         sharing, nudge, region, openness, gains, added, log_sd = head.split(list(_HEAD.values()), dim=1)
         mean = torch.add(mean + nudge, (sharing.sigmoid().view_as(beside) * beside).sum(dim=2), alpha=1 / 3)
-        mean = diffuse(mean, 3 * region, (3 * openness + 1).sigmoid())
+        mean = diffuse(mean, _GUIDE_GAIN * region, (_GUIDE_GAIN * openness + 1).sigmoid())
 
         own_iodine, own_quiet, quiet_to_iodine = gains.split(1, dim=1)
         iodine, quiet = (mean[:, channel, None] + added.view_as(detail)[:, channel] for channel in range(2))
         iodine = iodine.addcmul_(own_iodine, detail[:, 0]).addcmul_(quiet_to_iodine, detail[:, 1]).mul_(iodine_sd)
         water = quiet.addcmul_(own_quiet + 0.5, detail[:, 1]).mul_(quiet_sd).addcmul_(iodine, -weight)
-        return torch.cat([iodine, water, 2 * log_sd + (0.2 * iodine_sd).log()], dim=1)
+        return torch.cat([iodine, water, _LOG_SD_GAIN * log_sd + (_TYPICAL_NOISE_LEFT * iodine_sd).log()], dim=1)
 
 
 def _whitened(channels: Tensor, constants: Tensor) -> Tensor:
@@ -75,8 +82,9 @@ def _described(white: Tensor, constants: Tensor) -> Tensor:
     for first, blocks in ((18, 2), (20, _WIDE_BLOCKS)):
         around = functional.interpolate(functional.avg_pool2d(mean, blocks), scale_factor=blocks, mode="bilinear")
         values[:, first : first + 2] = around.sub_(mean).mul_(2)
-    for place, level in enumerate((iodine / 5, quiet / 100, (quiet - constants[:, 2, None, None] * iodine) / 100), 22):
-        values[:, place] = level
+    values[:, 22] = iodine / _LEVEL_UNIT_MG_ML
+    values[:, 23] = quiet / _LEVEL_UNIT_HU
+    values[:, 24] = (quiet - constants[:, 2, None, None] * iodine) / _LEVEL_UNIT_HU
     values[:, 25:29] = (constants / constants.new_tensor(_TYPICAL)).log()[:, :, None, None]
     values[:, 29:] = 0
     # Noise passes almost as it is, and an edge of 100 SDs stays in the range of what was trained on.

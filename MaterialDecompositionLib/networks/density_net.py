@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .diffusion import LARGEST_EXPONENT
 from .layers import ConvUnit, in_mg_ml, pointwise_float32, scaled_inputs
 from .pyramid import Pyramid
 
@@ -21,6 +22,7 @@ class DensityNet(Pyramid):
         self.guide = nn.Conv2d(32, 3, 1)
 
     def forward(self, channels: Tensor) -> Tensor:
+        """The four outputs of each pixel, as (batch, output, row, column)."""
         features = self.features(scaled_inputs(channels))
         blocks = in_mg_ml(pointwise_float32(self.head, features).unflatten(1, (4, 4)))
         ha, iodine, soft_tissue, log_sd = blocks.unbind(1)
@@ -35,7 +37,7 @@ def _evening_change(iodine: Tensor, region: Tensor, log_strictness: Tensor) -> T
     Blocks trade iodine where their `region` labels agree and their difference is small for their
     strictness. What one gains the other loses, so no iodine is made or lost.
     """
-    strictness, evened = log_strictness.clamp(max=30).exp(), iodine
+    strictness, evened = log_strictness.clamp(max=LARGEST_EXPONENT).exp(), iodine
     for lag in _LAGS:
         for axis in (-1, -2):
             length = iodine.shape[axis] - lag
@@ -46,7 +48,7 @@ def _evening_change(iodine: Tensor, region: Tensor, log_strictness: Tensor) -> T
             )
             step = there[0] - here[0]
             distance = (here[2] + there[2]) * step.square() + (there[1] - here[1]).square()
-            flow = step * torch.exp(-distance.clamp(max=30)) / 3
+            flow = step * torch.exp(-distance.clamp(max=LARGEST_EXPONENT)) / 3
             across = (0, 0) * (axis == -2)
             evened = evened + functional.pad(flow, (*across, 0, lag)) - functional.pad(flow, (*across, lag, 0))
     return evened - iodine

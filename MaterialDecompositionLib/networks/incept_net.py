@@ -22,6 +22,7 @@ class InceptionBlock(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
+        """The branches' features side by side, after the input if it is passed on."""
         # Joining tensors is several times faster if each of them is contiguous.
         outputs = [
             branch(entry.contiguous(memory_format=torch.channels_last))
@@ -31,7 +32,7 @@ class InceptionBlock(nn.Module):
 
 
 class InceptNet(nn.Module):
-    """With `branches=4`, the paper's variant with a factorised 7×7 branch (Figure 11)."""
+    """The paper's network. With `branches=4`, it is the variant with a factorised 7×7 branch (Figure 11)."""
 
     def __init__(self, branches: int = 3) -> None:
         super().__init__()
@@ -45,5 +46,6 @@ class InceptNet(nn.Module):
         self.head = DensityHead(channels)
 
     def forward(self, equivalents: Tensor) -> Tensor:
+        """HA, iodine and soft tissue in mg/mL, from a batch of slices' two channels."""
         densities: Tensor = self.head(self.body(scaled_inputs(equivalents)))
         return densities

@@ -24,6 +24,7 @@ _ONE_SLICE_ON_THE_GPU = threading.Lock()
 
 
 def wants_float32() -> bool:
+    """Whether the user has ruled out bfloat16, by an environment variable."""
     return os.environ.get("MATERIAL_DECOMPOSITION_PRECISION") == "float32"
 
 

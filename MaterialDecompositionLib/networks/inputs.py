@@ -17,7 +17,13 @@ BONE_OFFSETS_MM = (-12.0, -6.0, 0.0, 6.0, 12.0)
 _LEAST_IODINE_SD_MG_ML = 0.03
 _LEAST_QUIET_SD_HU = 1.5
 QUIET_WEIGHTS = (6.0, 60.0)
-"""The range of `quiet_weight`."""
+"""The range of `quiet_weight`, in HU per mg/mL."""
+
+# The scales and limits of the inputs. Weights were trained with them, so none can change.
+_PIXEL_RANGE_MM, _TYPICAL_PIXEL_MM = (0.3, 3), 0.75
+_BONE_UNIT_MG_ML, _BONE_UNIT_HU = 3, 80
+_HA_WATER_RANGE_HU, _TYPICAL_HA_WATER_HU, _HA_WATER_GAIN = (0.34, 0.58), 0.5, 8
+"""For the water equivalent of 1 mg/mL of HA."""
 
 
 def quiet_weight(covariance: Floats) -> float:
@@ -31,7 +37,7 @@ def scan_constants(covariance: Floats, pixel_mm: float) -> Floats:
     weights = np.array([quiet_weight(covariance), 1])
     iodine_sd = np.hypot(np.sqrt(covariance[0, 0]), _LEAST_IODINE_SD_MG_ML)
     quiet_sd = np.hypot(np.sqrt(weights @ covariance @ weights), _LEAST_QUIET_SD_HU)
-    return np.array([iodine_sd, quiet_sd, weights[0], np.clip(pixel_mm, 0.3, 3)], np.float32)
+    return np.array([iodine_sd, quiet_sd, weights[0], np.clip(pixel_mm, *_PIXEL_RANGE_MM)], np.float32)
 
 
 def context_channels(pair: Floats, beside: Sequence[Floats]) -> Floats:
@@ -46,8 +52,8 @@ def context_channels(pair: Floats, beside: Sequence[Floats]) -> Floats:
 
 def bone_features(channels: Any) -> Any:
     """Iodine and a 70 keV image, compressed, from an array or a tensor with the slices' pairs along its last axis."""
-    features = channels / 3
-    features[..., 1::2] = (channels[..., 1::2] + IODINE_HU_AT_70_KEV * channels[..., ::2]) / 80
+    features = channels / _BONE_UNIT_MG_ML
+    features[..., 1::2] = (channels[..., 1::2] + IODINE_HU_AT_70_KEV * channels[..., ::2]) / _BONE_UNIT_HU
     return features / (abs(features) + 1) ** 0.5
 
 
@@ -60,6 +66,6 @@ def density_channels(pair: Floats, before: Floats, after: Floats, *, pixel_mm: f
     channels[:2] = pair
     np.subtract(before, pair, out=channels[2:4])
     np.subtract(after, pair, out=channels[4:6])
-    channels[6] = np.log(np.clip(pixel_mm, 0.3, 3) / 0.75)
-    channels[7] = (np.clip(ha_water_hu, 0.34, 0.58) - 0.5) * 8
+    channels[6] = np.log(np.clip(pixel_mm, *_PIXEL_RANGE_MM) / _TYPICAL_PIXEL_MM)
+    channels[7] = (np.clip(ha_water_hu, *_HA_WATER_RANGE_HU) - _TYPICAL_HA_WATER_HU) * _HA_WATER_GAIN
     return channels

@@ -9,7 +9,7 @@ from .inputs import LEAKY_SLOPE
 
 # A network reads (iodine equivalent, water equivalent) as an iodine image and as a 70 keV image,
 # in which the noise of the two largely cancels.
-_INPUT_UNIT_IODINE = 3.0
+_INPUT_UNIT_MG_ML = 3.0
 _INPUT_UNIT_HU = 100.0
 
 # For HA, iodine, soft tissue and log uncertainty: what an output of 0 means, and what a step of 1 means.
@@ -18,11 +18,11 @@ _OUTPUT_UNIT = (150.0, 5.0, 200.0, 2.0)
 
 
 def scaled_inputs(channels: Tensor) -> Tensor:
-    """Scale up to three pairs of (iodine equivalent, water equivalent); pass further channels on as they are."""
+    """The channels with up to three pairs of (iodine equivalent, water equivalent) scaled, and the rest as they are."""
     count = channels.shape[1]
     mixing = torch.eye(count, device=channels.device)
     for iodine in range(0, min(count, 6), 2):
-        mixing[iodine, iodine] = 1 / _INPUT_UNIT_IODINE
+        mixing[iodine, iodine] = 1 / _INPUT_UNIT_MG_ML
         mixing[iodine, iodine + 1] = IODINE_HU_AT_70_KEV / _INPUT_UNIT_HU
         mixing[iodine + 1, iodine + 1] = 1 / _INPUT_UNIT_HU
     # The product also moves the channels last in memory, where convolutions are fastest.
@@ -43,6 +43,7 @@ def pointwise_float32(conv: nn.Conv2d, features: Tensor) -> Tensor:
 
 
 def in_mg_ml(outputs: Tensor) -> Tensor:
+    """A head's outputs as HA, iodine and soft tissue in mg/mL, and the logarithm of the uncertainty if there is one."""
     zero, unit = outputs.new_tensor([_OUTPUT_ZERO, _OUTPUT_UNIT])[:, : outputs.shape[1]]
     return torch.addcmul(zero[:, None], outputs.flatten(2), unit[:, None]).view(outputs.shape)
 
@@ -58,6 +59,7 @@ class ConvUnit(nn.Module):
         self._fused: tuple[Tensor, Tensor] | None = None
 
     def forward(self, features: Tensor) -> Tensor:
+        """The unit's features. Outside training, the normalisation is folded into the convolution."""
         conv = self.conv
         if self._fused:
             geometry = conv.padding, conv.stride, conv.dilation, conv.groups
@@ -102,4 +104,5 @@ class DensityHead(nn.Conv2d):
         nn.init.xavier_normal_(self.weight, gain=0.1)
 
     def forward(self, features: Tensor) -> Tensor:
+        """The three densities in mg/mL, as (batch, material, row, column)."""
         return in_mg_ml(pointwise_float32(self, features))

@@ -7,7 +7,7 @@ from .stored import Weights
 
 
 def current_tensors(weights: Weights) -> dict[str, Array]:
-    """The context-net of 0.1.0 has no guide. It gets one that evens nothing out."""
+    """The tensors that today's architecture takes. The context-net of 0.1.0 gets a guide that evens nothing out."""
     tensors = weights.tensors
     if weights.network != "density-net" or "guide.bias" in tensors:
         return tensors

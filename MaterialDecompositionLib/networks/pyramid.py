@@ -16,6 +16,7 @@ class Residual(ConvUnit):
         nn.init.constant_(self.norm.weight, 0.5)
 
     def forward(self, features: Tensor) -> Tensor:
+        """The features with the convolution's result added."""
         change = super().forward(features)
         return features + change if change.requires_grad else change.add_(features)
 
@@ -35,7 +36,7 @@ class Pyramid(nn.Module):
         self.up = nn.ModuleList(map(_stage, widths, up))
 
     def features(self, features: Tensor) -> Tensor:
-        """At the finest scale, in float32."""
+        """The last features of the finest scale, in float32."""
         skips = []
         for shrink, stage in zip(self.shrink, self.down, strict=True):
             features = stage(shrink(features))

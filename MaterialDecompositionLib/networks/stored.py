@@ -23,11 +23,14 @@ _RECORD = "record.json"
 
 
 def shipped_weights(network: str) -> Path:
+    """The path of the weights that come with the product for this network."""
     return Path(__file__).parent / "weights" / f"{network}.npz"
 
 
 @dataclass(frozen=True)
 class Weights:
+    """A trained network: the name of its architecture, its tensors by name, and how it was trained."""
+
     network: str
     tensors: dict[str, Array]
     record: dict[str, Any]
@@ -35,7 +38,7 @@ class Weights:
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, tensors: bool = True) -> Self:
-        """Without `tensors`, only the record is read, which is quick."""
+        """The weights in this file. Without `tensors`, only the record is read, which is quick."""
         try:
             with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
                 record = json.loads(archive[_RECORD].tobytes())
@@ -54,6 +57,7 @@ class Weights:
         return cls(network, arrays, record)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the file that `load` reads. An existing one is replaced only with `overwrite`."""
         record = {"format": FILE_FORMAT, "version": FILE_VERSION, "network": self.network, **self.record}
         entries: dict[str, Any] = {_RECORD: np.frombuffer(json.dumps(record).encode(), np.uint8), **self.tensors}
         with new_file(path, overwrite=overwrite) as draft, draft.open("wb") as file:
@@ -61,7 +65,7 @@ class Weights:
 
     @property
     def calibration(self) -> Calibration | None:
-        """The one that adapted weights were made with. Other weights work with any."""
+        """The calibration that adapted weights were made with. None for other weights, which work with any."""
         return Calibration.from_dict(self.record["calibration"]) if "calibration" in self.record else None
 
     @property
@@ -71,7 +75,7 @@ class Weights:
 
     @property
     def fingerprint(self) -> str:
-        """Names these very numbers in a result's provenance."""
+        """The hash that names these very numbers in a result's provenance."""
         digest = hashlib.sha256()
         for name in sorted(self.tensors):
             digest.update(self.tensors[name].tobytes())

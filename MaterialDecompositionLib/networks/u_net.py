@@ -50,6 +50,7 @@ class UNet(nn.Module):
         self.head = DensityHead(24)
 
     def forward(self, equivalents: Tensor) -> Tensor:
+        """HA, iodine and soft tissue in mg/mL, from a batch of slices' two channels."""
         features = self.down[0](scaled_inputs(equivalents))
         skips = []
         for stage in self.down[1:]:

@@ -10,18 +10,27 @@ from ..core.filters import block_mean, dilate
 from ..physics.calibration import ADULT_DIAMETER_MM, DIAMETER_RANGE_MM
 
 BODY_HU = -500
+_AIR_UP_TO_HU = -950
+"""Below it, a pixel is noise in air, and adds nothing to the area."""
+_BLOCKS_ACROSS, _SMALLEST_SHRUNK_PX = 128, 32
+_LEAST_CUT_SHARE = 0.02
+"""A body is cropped if this share of its outline touches the end of the data."""
 _FEWEST_OUTLINE_POINTS = 24
+_MOST_ELONGATION = 2
+"""An ellipse that is this many times as long as it is wide is no body's outline."""
 
 
 @dataclass(frozen=True)
 class BodySize:
+    """A water-equivalent diameter, and a phrase for people that says how it was found."""
+
     diameter_mm: float
     basis: str
 
 
 def body_size(slices: Floats, pixel_mm: Pair, *, stated_mm: float | None = None) -> BodySize:
-    """From some slices in HU, with NaN for no data. `stated_mm` is the headers' value, used if the body is cropped."""
-    block = max(max(slices.shape[1:]) // 128, 1) if min(slices.shape[1:]) > 32 else 1
+    """The median size in some slices in HU, with NaN for no data. The headers' `stated_mm` serves a cropped body."""
+    block = max(max(slices.shape[1:]) // _BLOCKS_ACROSS, 1) if min(slices.shape[1:]) > _SMALLEST_SHRUNK_PX else 1
     spacing = (pixel_mm[0] * block, pixel_mm[1] * block)
     measured = [_areas_mm2(one, spacing) for one in block_mean(slices, block) if (one > BODY_HU).any()]
     cropped = any(beyond != 0 for _, beyond in measured)
@@ -39,7 +48,7 @@ def body_size(slices: Floats, pixel_mm: Pair, *, stated_mm: float | None = None)
 
 def _areas_mm2(hu: Floats, pixel_mm: Pair) -> tuple[float, float | None]:
     """The water-equivalent area in view, and that beyond it: None if there is no telling."""
-    inside = float(np.nansum(np.where(hu > -950, hu / 1000 + 1, 0))) * pixel_mm[0] * pixel_mm[1]
+    inside = float(np.nansum(np.where(hu > _AIR_UP_TO_HU, hu / 1000 + 1, 0))) * pixel_mm[0] * pixel_mm[1]
     labels, _ = ndimage.label(hu > BODY_HU)
     body = np.pad(labels == np.argmax(np.bincount(labels.ravel())[1:]) + 1, 1)
     # Whatever is cut off from the air around the body is a hole in it.
@@ -48,7 +57,7 @@ def _areas_mm2(hu: Floats, pixel_mm: Pair) -> tuple[float, float | None]:
     unseen = np.pad(np.isnan(hu), 1, constant_values=True) & ~body
     rim = body & dilate(~body, 3)
     cut = rim & dilate(unseen, 3)
-    if cut.sum() < 0.02 * rim.sum():
+    if cut.sum() < _LEAST_CUT_SHARE * rim.sum():
         return inside, 0
     ellipse = _fit_ellipse(rim & ~cut, body)
     if ellipse is None:
@@ -64,7 +73,7 @@ def _fit_ellipse(outline: Mask, body: Mask) -> float | None:
     centre = ndimage.center_of_mass(body)
     y, x = rows - centre[0], columns - centre[1]
     a, b, c, d = np.linalg.lstsq(np.column_stack([x * x, y * y, x, y]), np.ones(len(x)))[0]
-    if min(a, b) <= 0 or not 0.25 < a / b < 4:
+    if min(a, b) <= 0 or not _MOST_ELONGATION**-2 < a / b < _MOST_ELONGATION**2:
         return None
     return float(np.pi * (1 + c * c / (4 * a) + d * d / (4 * b)) / np.sqrt(a * b))
 

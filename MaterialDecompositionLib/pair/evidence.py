@@ -53,6 +53,16 @@ _LEAST_SHARED_NOISE, _BLEND_SPREAD_SHARED, _BLEND_MISMATCH = 0.35, 0.78, 0.08
 """With the noise as a second witness, a blend is known up to a weight of 0.6."""
 _COLLAGEN = 0.92
 """Collagen, or a phantom's resin, lowers HA's ratio by about this factor."""
+_QUARTILE_STEP_SDS = 0.45
+"""A quarter of the steps between independent values are below this. The larger ones may be anatomy."""
+_BONE_PERCENTILE, _IODINE_PERCENTILE = 30, 85
+"""Among the blocks' ratios, where the two materials are least mixed with each other."""
+_SURELY_BONE_PERCENTILE, _BRIGHTEST_BONE_PERCENTILE = 20, 75
+_LEAST_RATIO = 0.01
+_FAT_HU_AT_MOST, _FAT_HU_AT_LEAST, _FAT_RATIO = 100, 15, 1.5
+"""How far below water's line iodine in fat may lie at the high energy, and the ratio of fat's own CT numbers."""
+_NOISE_SDS, _LEEWAY_SHARE = 3, 0.03
+"""A block lies beyond iodine only by more than its noise, and this share of its CT number at the low energy."""
 
 
 @dataclass(frozen=True)
@@ -73,18 +83,17 @@ class Evidence:
 
     @classmethod
     def of(cls, blocks: Floats) -> Self:
-        """From block means as (energy, slice, row, column), with NaN for no data."""
+        """The evidence in block means that are given as (energy, slice, row, column), with NaN for no data."""
         inner = blocks[..., 1:-1, 1:-1]
         around = [blocks[..., :-2, 1:-1], blocks[..., 2:, 1:-1], blocks[..., 1:-1, :-2], blocks[..., 1:-1, 2:]]
         body = inner[1] > _BODY_HU
         count = int(body.sum())
         some = np.s_[:, :, ::3, ::3]
         sample, beside = inner[some][:, body[some[1:]]], around[0][some][:, body[some[1:]]]
-        lean, fat = _between(sample[1], _LEAN_HU), _between(sample[1], _FAT_HU)
+        lean, fat = between(sample[1], _LEAN_HU), between(sample[1], _FAT_HU)
         tissue_hu = np.median(sample[:, lean], axis=1, keepdims=True) if lean.any() else np.zeros((2, 1))
         steps = np.abs(sample - beside)[:, np.isfinite(beside[0])]
-        # A quarter of the steps between independent values are below 0.45 SD. The larger ones are anatomy.
-        noise_low, noise_high = np.percentile(steps, 25, axis=1) / 0.45 if steps.size else (0.0, 0.0)
+        noise_low, noise_high = np.percentile(steps, 25, axis=1) / _QUARTILE_STEP_SDS if steps.size else (0.0, 0.0)
 
         slices, rows, columns = np.nonzero(body & (inner[0] > tissue_hu[0] + _FAINT_HU[0]))
         values, neighbours = (
@@ -93,13 +102,13 @@ class Evidence:
         )
         above = values - tissue_hu
         even = (np.abs(neighbours - values).max(axis=0) < _EVEN_HU + _EVEN_SHARE * np.abs(values)).all(axis=0)
-        dense = _between(values[1], _DENSE_HU) & (neighbours[:, 1].max(axis=0) < _METAL_HU)
+        dense = between(values[1], _DENSE_HU) & (neighbours[:, 1].max(axis=0) < _METAL_HU)
         is_anatomy = bool(sample.size) and min(lean.mean(), fat.mean()) > _ANATOMY_SHARE
         return cls(
             tissue_hu,
             dense=values[:, dense],
             enhanced=values[:, even & (above[0] > _ENHANCED_HU) & (values[1] < _DENSE_HU[1])],
-            faint=values[:, even & _between(above[0], _FAINT_HU)],
+            faint=values[:, even & between(above[0], _FAINT_HU)],
             body_blocks=count,
             noise_hu=(float(noise_low), float(noise_high)),
             shows_skeleton=is_anatomy and bool(np.sum(even & dense) < _MOST_EVEN_BONE * np.sum(dense)),
@@ -144,26 +153,27 @@ class Evidence:
 
         def distance(ratio: float) -> float:
             nearest = (float(np.clip(ratio, _COLLAGEN * ha, ha)), calibration.iodine_ratio)
-            return min(abs(math.log(max(ratio, 0.01) / one)) for one in nearest)
+            return min(abs(math.log(max(ratio, _LEAST_RATIO) / one)) for one in nearest)
 
         bone = self.dense if self._is_plenty(self.dense, _SMALL_SHARE) else blocks
         pools = self.enhanced if self._is_plenty(self.enhanced, _SMALL_SHARE) else blocks
-        lowest, highest = np.percentile(self._ratios(bone), 30), np.percentile(self._ratios(pools), 85)
+        lowest = np.percentile(self._ratios(bone), _BONE_PERCENTILE)
+        highest = np.percentile(self._ratios(pools), _IODINE_PERCENTILE)
         return distance(float(lowest)) + distance(float(highest))
 
     def _beyond_iodine(self, iodine: float) -> float | None:
         low, high = self.enhanced
         # Iodine in fat has a higher ratio than in water, the more so the further apart the energies are.
-        fat_hu = max(15, 100 * (1 - 1.5 / iodine))
-        noise_hu = 3 * math.hypot(self.noise_hu[0] / iodine, self.noise_hu[1])
-        beyond = self.enhanced[:, high < low / (_ABOVE_PHYSICS * iodine) - 0.03 * low - fat_hu - noise_hu]
+        fat_hu = max(_FAT_HU_AT_LEAST, _FAT_HU_AT_MOST * (1 - _FAT_RATIO / iodine))
+        noise_hu = _NOISE_SDS * math.hypot(self.noise_hu[0] / iodine, self.noise_hu[1])
+        beyond = self.enhanced[:, high < low / (_ABOVE_PHYSICS * iodine) - _LEEWAY_SHARE * low - fat_hu - noise_hu]
         if not self._is_plenty(beyond, _SMALL_SHARE):
             return None
         return float(np.median(beyond[0] / np.maximum(beyond[1], 1)))
 
     def _bone_is_too_bright(self, iodine: float, ha: float) -> bool:
         """All that is dense reads as iodine, although some of it has to be bone."""
-        lowest, middle = np.percentile(self.dense[0] / self.dense[1], (20, 50))
+        lowest, middle = np.percentile(self.dense[0] / self.dense[1], (_SURELY_BONE_PERCENTILE, 50))
         rise_low, rise_high = np.diff(self._light_and_heavy(), axis=1)[:, 0]
         is_steep = rise_high > _SHORTEST_RISE_HU and rise_low > _ABOVE_PHYSICS * ha * rise_high
         if self.shows_skeleton and lowest > (_ABOVE_MARROW if is_steep else _ABOVE_PHYSICS) * ha:
@@ -177,7 +187,7 @@ class Evidence:
         return bool(_TIN_GAIN[0] * max(iodine, middle) * high < low < _TIN_GAIN[1] * iodine * high)
 
     def _bone_is_too_faint(self, iodine: float, ha: float) -> bool:
-        middle, highest = np.percentile(self._ratios(self.dense), (50, 75))
+        middle, highest = np.percentile(self._ratios(self.dense), (50, _BRIGHTEST_BONE_PERCENTILE))
         if self._saturates():
             return False
         if middle < 1 + _PLASTIC_SPREAD * (ha - 1):
@@ -209,5 +219,6 @@ class Evidence:
         return blocks.shape[1] >= max(_FEWEST_BLOCKS, share * self.body_blocks)
 
 
-def _between(values: Floats, limits: Pair) -> Mask:
+def between(values: Floats, limits: Pair) -> Mask:
+    """True where a value lies strictly within the limits."""
     return (values > limits[0]) & (values < limits[1])

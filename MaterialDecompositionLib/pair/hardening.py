@@ -27,18 +27,23 @@ _HEAD_GRID_PX, _LARGEST_HEAD_MM = 128, 230.0
 """Hardening falls off within millimetres of a skull, which the usual grid is too coarse to follow."""
 _SHARPENING = 0.8
 """Undoes the blur of shrinking a slice, which would thin out a skull."""
+_PROJECTING_BLUR = 0.65
+"""Projecting blurs the errors about as much as this share of a mean over 3 × 3 pixels."""
 _MINERAL_FROM_HU, _MINERAL_WIDTH_HU = 60.0, 30.0
 """Where the water equivalent turns a voxel's solute from iodine into HA. The two harden a beam nearly alike."""
 _FAINTEST_EDGE_MG_ML, _FAINTEST_EDGE_HU = 0.6, 20.0
 _LEAST_SHOWN = 0.5
 """Of a voxel's iodine, behind whatever hardens the beam. The model does not hold beyond that, as beside metal."""
 _BODY_HU = -200
+_SDS_PER_MEDIAN_RESIDUAL = 1.48
 _NOISE_MARGIN = 2.0
 """A neighbourhood's variance counts as noise up to this many times the slice's usual one."""
 
 _EXPECTED_SHARE, _SHARE_SD, _LARGEST_SHARE = 0.7, 0.4, 1.3
 _PLAIN_TISSUE_HU = (-130, 70)
 """At 70 keV. Only there are streaks told from iodine."""
+_REWEIGHTINGS, _LEAST_RESIDUAL_MG_ML, _OUTLIER_SDS = 5, 0.02, 2
+"""Of the robust fit of the share. A residual of this many SDs counts half."""
 _PIXELS_PER_OBSERVATION = 6
 """Neighbouring pixels share their anatomy, and so count for less than one each."""
 
@@ -75,8 +80,7 @@ class Hardening:
         """For each channel, its error as a gain on the iodine equivalent and a rest, so that edges stay sharp."""
         small = _for_projecting(self._small(index))
         errors = self._errors(small, index)
-        # Projecting has blurred the errors about this much.
-        solutes = 0.35 * small[0] + 0.65 * box_mean(small[0], 3)
+        solutes = (1 - _PROJECTING_BLUR) * small[0] + _PROJECTING_BLUR * box_mean(small[0], 3)
         gains = [box_mean(_local_slope(error, solutes, _FAINTEST_EDGE_MG_ML), 3) for error in errors]
         return np.array([(gain, error - gain * solutes) for gain, error in zip(gains, errors, strict=True)], np.float32)
 
@@ -118,11 +122,11 @@ class Hardening:
         keys = sorted({index - index % step for index in probe_indices(self._pair.layout.count)})
         predicted, seen = np.concatenate(list(in_parallel(self._streaks_in_tissue, keys)), axis=1)
         share, precision = _EXPECTED_SHARE, 1 / _SHARE_SD**2
-        for _ in range(5 * bool(len(seen))):
+        for _ in range(_REWEIGHTINGS if len(seen) else 0):
             residuals = seen - share * predicted
-            sd = max(_robust_sd(residuals), 0.02)
+            sd = max(_robust_sd(residuals), _LEAST_RESIDUAL_MG_ML)
             # Enhancement and edges are outliers.
-            weights = 1 / (sd**2 + residuals**2 / 4) / (_PIXELS_PER_OBSERVATION * np.sqrt(len(keys)))
+            weights = 1 / (sd**2 + (residuals / _OUTLIER_SDS) ** 2) / (_PIXELS_PER_OBSERVATION * np.sqrt(len(keys)))
             share = ((weights * predicted * seen).sum() + precision * _EXPECTED_SHARE) / (
                 (weights * predicted**2).sum() + precision
             )
@@ -190,7 +194,7 @@ def _local_slope(image: Floats, guide: Floats, faintest_edge: float) -> Floats:
 
 
 def _robust_sd(residuals: Floats) -> float:
-    return 1.48 * float(np.median(np.abs(residuals)))
+    return _SDS_PER_MEDIAN_RESIDUAL * float(np.median(np.abs(residuals)))
 
 
 def _materials(equivalents: Floats, calibration: Calibration) -> Floats:

@@ -5,6 +5,9 @@ import numpy as np
 from ..core.arrays import Array, Pair
 from ..core.grid import Grid
 
+_SAME_SPACING_SHARE = 1e-3
+"""Two spacings that differ by less than this share are those of square pixels."""
+
 
 class Layout:
     """Slices are those that the scanner reconstructed, as far as the grid tells; otherwise they are axial."""
@@ -16,7 +19,7 @@ class Layout:
 
         def claim(axis: int) -> tuple[bool, bool, float]:
             a, b = (spacing[other] for other in range(3) if other != axis)
-            odd_one_out = abs(a - b) < 1e-3 * a < abs(spacing[axis] - a)
+            odd_one_out = abs(a - b) < _SAME_SPACING_SHARE * a < abs(spacing[axis] - a)
             return grid.size[2 - axis] == 1, odd_one_out, abs(steps[2, axis]) / spacing[axis]
 
         across = max(range(3), key=claim)
@@ -30,7 +33,7 @@ class Layout:
         self.pixel_mm: Pair = (spacing[self.axes[1]], spacing[self.axes[2]])
 
     def slices(self, volume: Array) -> Array:
-        """A view of a (slice, row, column) array, which can be written through."""
+        """A (slice, row, column) array of the grid as a stack of these slices. The view can be written through."""
         return volume.transpose(self.axes)[self._order]
 
     def slice_at(self, voxel: tuple[float, ...]) -> int:

@@ -22,6 +22,7 @@ _IODINE_MG_ML = (1.5, 50.0)
 _UNEVEN_HU, _UNEVEN_SHARE = 20.0, 0.1
 """A region is uniform where its 70 keV image varies by less than the sum of these, and its noise, over 10 mm."""
 _FEWEST_PIXELS = 6
+_BONE_REACH_PX = 5
 _WINDOWS_PX = (5, 7, 9, 11)
 _QUIET_ENOUGH_MG_ML = 0.5
 """Iodine is looked for in the smallest of those windows whose mean has no more noise than this."""
@@ -36,6 +37,8 @@ share, and their water equivalents by less than these HU and standard errors tog
 _LEAN_SD = 0.06
 """How far real scanners lean, in HU per mg/mL, as a share of iodine's low slope."""
 _LEAN_STEPS = np.linspace(-2.5, 2.5, 101)
+_SOLVENT_STEPS = np.linspace(-2.5, 2.5, 11)
+"""The leans, and the readings of a scan's solvents, that are tried. Both are in SDs."""
 _LEAST_ODDS = 50.0
 """How much likelier the regions must be under a lean than under none."""
 _OTHER_MATERIAL = 0.15 / 300
@@ -68,7 +71,7 @@ class ScanCorrection:
 
 
 def corrected_by_scan(calibration: Calibration, slices: Iterable[tuple[Floats, Mask]]) -> ScanCorrection | None:
-    """From some coarse slices' channels and skeletons. None if they do not show that the calibration is off."""
+    """The correction that some coarse slices' channels and skeletons call for, or None if they call for none."""
     slices = list(slices)
     levels = _levels(np.concatenate([_uniform_regions(channels, skeleton) for channels, skeleton in slices]))
     if not len(levels):
@@ -106,7 +109,7 @@ def _uniform_regions(channels: Floats, skeleton: Mask) -> Floats:
     pixel_noise, shared = _noise(channels[0], body)
     window = next((px for px in _WINDOWS_PX if shared * pixel_noise / px < _QUIET_ENOUGH_MG_ML), _WINDOWS_PX[-1])
     is_enhanced = (box_mean(channels[0], window) > _IODINE_MG_ML[0]) & (quiet > IODINE_HU_AT_70_KEV * _IODINE_MG_ML[0])
-    labels, count = ndimage.label(is_uniform & is_enhanced & ~dilate(skeleton, 5))
+    labels, count = ndimage.label(is_uniform & is_enhanced & ~dilate(skeleton, _BONE_REACH_PX))
     pixels, *sums = (
         np.bincount(labels.ravel(), one.ravel(), count + 1)[1:]
         for one in (np.ones_like(quiet), *channels, *channels**2)
@@ -154,7 +157,7 @@ def _log_likelihood(levels: Floats, leans: Floats, water: _Solvent, tissue: _Sol
     solvent_hu = (water_hu - leans[:, None] * iodine)[:, None]
     # Noise moves the two channels in opposite directions.
     error = (water_error + leans[:, None] * iodine_error)[:, None]
-    steps = np.linspace(-2.5, 2.5, 11)
+    steps = _SOLVENT_STEPS
 
     def density(solvent: _Solvent) -> Floats:
         sd = np.hypot(solvent.within_scan_hu, error)

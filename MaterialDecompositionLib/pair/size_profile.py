@@ -27,12 +27,12 @@ class SizeProfile:
 
     @property
     def median_mm(self) -> float:
-        """To a whole millimetre."""
+        """The median diameter, to a whole millimetre."""
         return float(round(np.median(self.diameters_mm)))
 
 
 def size_profile(scan: Scan, layout: Layout) -> SizeProfile:
-    """Measure every few millimetres, and smooth along the patient."""
+    """The scan's diameters, measured every few millimetres and smoothed along the patient."""
     volume = layout.slices(voxels(scan.image))
     along_mm, pixel_mm = layout.slice_mm, layout.pixel_mm
     if not layout.is_axial:

@@ -96,3 +96,12 @@ def test_tv_follows_the_noise_and_keeps_a_tenth_of_it(noise_hu):
         voxels(decompose(*pair, method=name, calibration=CALIBRATION).iodine).std() for name in ("tv-md", "ls-md")
     )
     assert 0.1 <= tv / ls < 0.125
+
+
+def test_ls_md_has_the_noise_that_solving_two_equations_gives():
+    noise_hu = np.array([12.0, 7.0])
+    pair = np.float32(np.random.default_rng(4).normal(0, noise_hu[:, None, None, None], (2, 1, 96, 96)))
+    maps = decompose(*map(as_volume, pair), method="ls-md", calibration=CALIBRATION)
+    inverse = np.linalg.inv(np.column_stack([CALIBRATION.iodine, CALIBRATION.ha]))
+    expected = np.linalg.norm(inverse * noise_hu, axis=1)
+    assert [voxels(image).std() for image in (maps.iodine, maps.ha)] == pytest.approx(expected, rel=0.03)

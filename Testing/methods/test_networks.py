@@ -14,6 +14,7 @@ from MaterialDecompositionLib.methods.table import NETWORKS
 from MaterialDecompositionLib.networks import inference
 from MaterialDecompositionLib.networks.build import trained
 from MaterialDecompositionLib.networks.inputs import context_channels, scan_constants
+from MaterialDecompositionLib.networks.layers import can_fuse
 from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
 from MaterialDecompositionLib.networks.tensors import as_array, as_tensor
 from MaterialDecompositionLib.physics.air import occupied
@@ -47,12 +48,19 @@ def test_tiles_leave_no_seams(name, monkeypatch):
 
 @pytest.mark.parametrize("name", NETWORKS)
 @pytest.mark.parametrize("shape", [(201, 267), (1, 5)])
-def test_the_fast_path_agrees_with_float32_at_odd_sizes(name, shape, monkeypatch):
+def test_bfloat16_agrees_with_float32_at_odd_sizes(name, shape, monkeypatch):
+    monkeypatch.delenv("MATERIAL_DECOMPOSITION_PRECISION", raising=False)
+    if not can_fuse(torch.bfloat16):
+        pytest.skip("This processor or this torch cannot even emulate bfloat16.")
+    monkeypatch.setattr(inference, "has_fast_bfloat16", lambda _: True)
+    monkeypatch.setattr(inference, "best_device", lambda: torch.device("cpu"))
+    assert inference.Network(Weights.load(shipped_weights(name))).precision == torch.bfloat16
     hu = np.tile(painted_hu(slices=1, noise_hu=20), (1, 1, 8, 8))[..., : shape[0], : shape[1]]
     fast = voxels(decompose(*map(as_volume, hu), method=name, calibration=CALIBRATION).iodine)[0]
     monkeypatch.setenv("MATERIAL_DECOMPOSITION_PRECISION", "float32")
     error = fast - voxels(decompose(*map(as_volume, hu), method=name, calibration=CALIBRATION).iodine)[0]
     assert error.shape == shape
+    assert error.any() or shape == (1, 5), "The two precisions round differently, except in air."
     assert np.sqrt(np.mean(error**2)) < 0.1
     assert abs(error[disc(IODINE_AT, 5, shape) | (shape[0] == 1)].mean()) < 0.05
 

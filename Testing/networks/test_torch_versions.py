@@ -15,6 +15,8 @@ from MaterialDecompositionLib.core.grid import voxels
 from MaterialDecompositionLib.maps import bone
 from MaterialDecompositionLib.methods.table import NETWORKS, TORCH_VERSIONS, has_torch
 from MaterialDecompositionLib.networks.build import best_device, has_fast_bfloat16
+from MaterialDecompositionLib.networks.inference import Network
+from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
 from MaterialDecompositionLib.networks.tensors import as_array, as_tensor
 from MaterialDecompositionLib.research.training import muon
 from Testing.support.painted import CALIBRATION, painted_pair
@@ -73,7 +75,10 @@ def test_without_its_private_calls_a_network_gives_the_float32_numbers(method, a
         expected = iodine(method)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True}, raising=False)
     alter(monkeypatch)
-    assert np.array_equal(iodine(method), expected)
+    assert Network(Weights.load(shipped_weights(method))).precision == torch.float32
+    difference = np.abs(iodine(method) - expected)
+    assert difference.max() < 0.02, "In mg/mL. context-net stores iodine in steps of about 0.01."
+    assert difference.mean() < 1e-4
 
 
 def test_a_torch_that_has_only_the_private_query_is_asked_that(monkeypatch):
