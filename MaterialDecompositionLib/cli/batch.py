@@ -1,10 +1,14 @@
 """Decompose many studies, and table their ROIs in one CSV. Run it again to resume."""
 
-from argparse import ArgumentParser, Namespace
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from ..core.errors import DecompositionError
 from .options import add_decomposition
+
+# A study's name may hold "=", but not "=0.42;", which is a list with the wrong separator.
+_HAEMATOCRIT = re.compile(r"(?!.*=\s*[\d.]+[;\s].*=)(?P<study>.+?)\s*=\s*(?P<fraction>\d*\.?\d+)")
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -53,7 +57,15 @@ def haematocrits(text: str) -> dict[str, float]:
     >>> haematocrits("a=0.42,b=0.38")
     {'a': 0.42, 'b': 0.38}
     """
-    return {name.strip(): float(value) for name, _, value in (part.rpartition("=") for part in text.split(","))}
+    found: dict[str, float] = {}
+    for part in text.split(","):
+        match = _HAEMATOCRIT.fullmatch(part.strip())
+        if not match:
+            raise ArgumentTypeError(f"{part!r} is not STUDY=FRACTION; write a=0.42,b=0.38, with decimal points")
+        if match["study"] in found:
+            raise ArgumentTypeError(f"the study {match['study']!r} is given twice")
+        found[match["study"]] = float(match["fraction"])
+    return found
 
 
 def run(options: Namespace) -> None:

@@ -25,10 +25,16 @@ _SPELLINGS = {
     "calcium": "calcium",
     "ca": "calcium",
 }
-_MATERIAL = rf"(?P<material>{'|'.join(_SPELLINGS)})"
+_ANY_MATERIAL = "|".join(_SPELLINGS)
+_MATERIAL = rf"(?P<material>{_ANY_MATERIAL})"
 _AMOUNT = r"(?P<amount>\d+(?:[.,]\d+)?) ?(?:mg ?(?:i|ha|ca)? ?/ ?(?:ml|cc|cm3))?"
 _NAMES = (re.compile(rf"{_MATERIAL}[ :]*{_AMOUNT}"), re.compile(rf"{_AMOUNT} ?{_MATERIAL}"))
 _WATER = re.compile(r"(solid )?water( \w+)?")
+_OTHER_UNIT_OR_SOLUTE = re.compile(
+    rf"(.*\b)?({_ANY_MATERIAL})(?![a-z]).*\((%|mm(ol.*)?|[mµu]g ?/ ?k?g|[µu]g ?/ ?ml|mg ?/ ?d?l)\)"
+    rf"|(solid )?water \(?({_ANY_MATERIAL}) ?\d.*"
+)
+"""Names whose ending is no mere remark, like "HA 200 (mg/g)" and "water (iodine 5)"."""
 
 _MOST_UNMEASURED_SHARE = 0.05
 """An insert is refused if more of its voxels are padding or saturated."""
@@ -69,6 +75,8 @@ def content_of(name: str) -> Content | None:
     >>> [str(content_of(name)) for name in ("iodine 5", "HA_200", "2,5 mg/mL iodine (left)", "water", "table")]
     ['iodine 5', 'HA 200', 'iodine 2.5', 'water', 'None']
     """
+    if _OTHER_UNIT_OR_SOLUTE.fullmatch(" ".join(name.lower().replace("_", " ").split())):
+        raise _unreadable(name)
     plain = " ".join(re.sub(r"\(.*\)\s*$", "", name).lower().replace("_", " ").split())
     if _WATER.fullmatch(plain):
         return Content("water")
@@ -81,8 +89,12 @@ def content_of(name: str) -> Content | None:
             amount = float(match["amount"].replace(",", "."))
             return Content(_SPELLINGS[match["material"]], amount) if amount else Content("water")
     if re.match(rf"{_MATERIAL}\b.*\d", plain):
-        raise DecompositionError(f"The segment {name!r} cannot be read; name it like 'iodine 5' or 'HA 200', in mg/mL.")
+        raise _unreadable(name)
     return None
+
+
+def _unreadable(name: str) -> DecompositionError:
+    return DecompositionError(f"The segment {name!r} cannot be read; name it like 'iodine 5' or 'HA 200', in mg/mL.")
 
 
 def measure_inserts(pair: PreparedPair, regions: Iterable[Region]) -> list[Insert]:

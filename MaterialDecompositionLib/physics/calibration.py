@@ -108,10 +108,16 @@ class Calibration:
             raise DecompositionError(f"it has the unknown entry {min(unknown)!r}")
         if missing := {"iodine", "ha"} - values.keys():
             raise DecompositionError(f"it has no entry {min(missing)!r}")
-        if not isinstance(values.get("diameter_mm"), int | float | None):
-            raise DecompositionError(f"its diameter_mm is {values['diameter_mm']!r}, not a number")
-        if not isinstance(values.get("energies"), list | tuple | None):
-            raise DecompositionError(f"its energies are {values['energies']!r}, not a list of two")
+        diameter_mm, energies = values.get("diameter_mm"), values.get("energies")
+        smallest_mm, largest_mm = DIAMETER_RANGE_MM
+        if not isinstance(diameter_mm, int | float | None):
+            raise DecompositionError(f"its diameter_mm is {diameter_mm!r}, not a number")
+        if diameter_mm and not smallest_mm <= diameter_mm <= largest_mm:
+            raise DecompositionError(f"its diameter_mm of {diameter_mm:g} is outside {smallest_mm} to {largest_mm}")
+        if energies is not None and not (isinstance(energies, list | tuple) and len(energies) == 2):
+            raise DecompositionError(f"its energies are {energies!r}, not a list of two")
+        if not isinstance(values.get("source", ""), str):
+            raise DecompositionError(f"its source is {values['source']!r}, not a text")
         return cls(**values)
 
     def to_dict(self) -> dict[str, Any]:

@@ -97,3 +97,18 @@ def test_results_of_other_settings_are_neither_reused_nor_overwritten(tmp_path, 
 def test_names_that_cannot_each_have_a_folder_are_refused(tmp_path, names):
     with pytest.raises(DecompositionError):
         batch([Case(name, tmp_path) for name in names], tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a=0,42,b=0,38", "'42' is not STUDY=FRACTION"),
+        ("0.42", "'0.42' is not STUDY=FRACTION"),
+        ("a=0.42;b=0.38", "is not STUDY=FRACTION"),
+        ("a=0.42,a=0.38", "'a' is given twice"),
+    ],
+)
+def test_haematocrits_that_could_be_misread_are_refused(tmp_path, command, capsys, text, cause):
+    with pytest.raises(SystemExit):
+        command("batch", tmp_path / "a", "--out", tmp_path / "out", "--haematocrit", text)
+    assert cause in capsys.readouterr().err

@@ -1,4 +1,5 @@
 import csv
+import re
 
 import pytest
 
@@ -22,6 +23,9 @@ from Testing.support.site import TRUE, phantom_hu, write_phantom
         ),
         *(
             ("HA200 (left)", "HA 200"),
+            ("iodine 5 (10 mm)", "iodine 5"),
+            ("iodine 5 (mg/mL)", "iodine 5"),
+            ("Water_I", "water"),
             ("Ca_50", "calcium 50"),
             ("Solid Water", "water"),
             ("iodine 0", "water"),
@@ -33,9 +37,11 @@ def test_segment_names_are_read_as_people_type_them(name, expected):
     assert str(content_of(name)) == expected
 
 
-@pytest.mark.parametrize("name", ["HA 1,000", "iodine 5 %", "iodine -5"])
+@pytest.mark.parametrize(
+    "name", ["HA 1,000", "iodine 5 %", "iodine -5", "HA 200 (mg/g)", "iodine 5 (mM)", "water (iodine 5)", "water I5"]
+)
 def test_an_ambiguous_name_is_refused(name):
-    with pytest.raises(DecompositionError, match=name):
+    with pytest.raises(DecompositionError, match=re.escape(name)):
         content_of(name)
 
 

@@ -77,7 +77,16 @@ def test_a_version_1_file_opens_however_an_editor_saved_it(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [({"version": 2}, "version is 2"), ({"watr": [0, 0]}, "watr"), ({"ha": 3}, "ha")]
+    ("change", "cause"),
+    [
+        ({"version": 2}, "version is 2"),
+        ({"watr": [0, 0]}, "watr"),
+        ({"ha": 3}, "ha must be two"),
+        ({"diameter_mm": float("nan")}, "diameter_mm of nan"),
+        ({"diameter_mm": -330}, "outside 10 to 700"),
+        ({"energies": ["80kV"]}, "not a list of two"),
+        ({"source": None}, "not a text"),
+    ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(tmp_path, change, cause):
     (tmp_path / "c.json").write_text(json.dumps(json.loads((STORED / "calibration-1.json").read_text()) | change))

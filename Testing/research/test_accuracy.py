@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 import SimpleITK as sitk
 
@@ -40,6 +41,7 @@ class TestBesideThePaper:
 def test_context_net_meets_its_targets(scans):
     found = list(targets(scans, "context-net"))
     assert found
+    assert [one.name for one in found if np.isnan(one.values).any()] == [], "min and max pass over NaN."
     assert {one.name: max(one.values) for one in found if not one.is_met} == {}
 
 
