@@ -177,3 +177,14 @@ def test_a_batch_of_0_3_0_resumes_with_the_study_that_it_could_not_take(tmp_path
     _, rows = run("liver", energies=ENERGIES, format="nifti")
     assert cells(rows, "Status", "Phase") == [(expected, ""), ("done", "Arterial"), ("done", "Venous")]
     assert (float(rows[0][IODINE]), rows[0]["Software"]) == (9.971446, "MaterialDecomposition 0.3.0")
+
+
+@pytest.mark.parametrize("name", ["ecv", "all"])
+def test_the_extracellular_volume_is_never_made_of_every_phase_unasked(tmp_path, run, name):
+    write_phases(tmp_path / "case", "Arterial", "Delayed")
+    draw(tmp_path / "rois" / "case" / "delayed.seg.nrrd", blood=IODINE_AT)
+    options = {"maps": [name], "reference": "blood", "haematocrit": {"case": 0.4}}
+    status, (row,) = run(**options)
+    assert (status, "name one with --phase" in row["Error"]) == ("failed", True)
+    status, (row,) = run(phase="delayed", **options)
+    assert (status, float(row["Extracellular volume mean [%]"])) == ("done", pytest.approx(60, abs=0.1))
