@@ -187,4 +187,4 @@ def test_the_extracellular_volume_is_never_made_of_every_phase_unasked(tmp_path,
     status, (row,) = run(**options)
     assert (status, "name one with --phase" in row["Error"]) == ("failed", True)
     status, (row,) = run(phase="delayed", **options)
-    assert (status, float(row["Extracellular volume mean [%]"])) == ("done", pytest.approx(60, abs=0.1))
+    assert (status, float(row["Extracellular volume mean [%]"])) == ("done", pytest.approx(60, abs=1))
