@@ -128,4 +128,4 @@ def _rounded(value: float, decimals: int) -> str:
 
 def _in_a_sentence(name: str) -> str:
     """Without the capital that only begins it. An abbreviation keeps its own."""
-    return name[0].lower() + name[1:] if name[1:].islower() else name
+    return name[0].lower() + name[1:] if name[1:2].islower() else name

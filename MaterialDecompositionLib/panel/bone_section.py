@@ -1,9 +1,12 @@
 """Showing, editing and replacing the result's bone mask."""
 
 import slicer
+from slicer.i18n import tr as _
 
+from ..core.errors import DecompositionError
 from ..core.quantities import BONE
 from ..scene.bone import follow, use_segmentation
+from ..scene.phase import Phase
 from ..scene.result import Result
 from ..scene.volumes import Node
 from .section import Section
@@ -34,6 +37,8 @@ class BoneSection(Section):
 
     def _on_segmentation(self, segmentation: Node | None) -> None:
         result = self.settings.current_result
+        if segmentation and Phase.owning(segmentation):
+            raise DecompositionError(_("That segmentation holds the ROIs, which would all become bone."))
         if result and segmentation:
             use_segmentation(result, segmentation)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import slicer
 from slicer.i18n import tr as _
 
 from ..core.errors import DecompositionError, UnknownEnergiesError
@@ -17,6 +18,7 @@ from ..scene.decomposing import decomposing
 from ..scene.inputs import LoadedVolume
 from ..scene.phase import Phase
 from ..scene.result import Result
+from ..scene.settings import options_of
 from ..scene.steps import Steps
 from .runner import explain
 from .section import Section, from_library, offer, show_text
@@ -61,7 +63,7 @@ class DecomposeSection(Section):
         current = next((one.key for one in others if compared and one.nodes[0] is compared.low), "")
         choices = [(_("None"), ""), *zip(names, (one.key for one in others), strict=False)]
         if compared and not current:
-            current = compared.uid
+            current = compared.node.GetID()
             choices.append((compared.label, current))
         offer(self.ui.compareBox, choices, current)
         self.ui.compareBox.enabled = len(choices) > 1 and not self.context.runner.is_busy
@@ -108,18 +110,22 @@ class DecomposeSection(Section):
     def _on_compare(self, key: str) -> None:
         if not key:
             self.settings.compared_node = None
+        question = _("These volumes do not say whose they are. Are both scans of one patient?")
         for other in [one for one in self._comparable() if one.key == key][:1]:
-            self.context.run(self._comparing(other))
+            if other.identity.is_stated or slicer.util.confirmOkCancelDisplay(question):
+                self.context.run(self._comparing(other))
 
     def _decomposing(self) -> Steps[None]:
         settings = self.settings
         yield from installing_torch(METHODS[settings.method], self.context)
         yield from self._loading_chosen()
+        given = settings.given
         try:
             result = yield from decomposing(settings.low, settings.high, settings.options, self._show, self._in_view())
         finally:
             self._show(None)
         settings.result = result.record
+        result.note_given(given)
         yield from self._decomposing_compared()
 
     def _comparing(self, other: Offer) -> Steps[None]:
@@ -134,24 +140,13 @@ class DecomposeSection(Section):
     def _decomposing_compared(self) -> Steps[None]:
         settings, compared = self.settings, self.settings.compared
         if compared and len(shown := settings.shown_results) == 1:
+            given, options = shown[0].given, _options_like(shown[0], compared)
             try:
-                yield from decomposing(
-                    compared.low, compared.high, self._options(shown[0], compared), in_view=self._in_view()
-                )
+                result = yield from decomposing(compared.low, compared.high, options, in_view=self._in_view())
             except BaseException:
                 settings.compared_node = None
                 raise
-
-    def _options(self, result: Result, other: Phase) -> dict[str, Any]:
-        """The result's method, with what the user has given as far as that holds for the other phase too."""
-        settings, options = self.settings, self.settings.options
-        energies = [
-            [LoadedVolume.of(node).classification.candidates for node in (phase.low, phase.high) if node]
-            for phase in (result.phase, other)
-        ]
-        is_alike = other.identity.exam == result.phase.identity.exam and energies[0] == energies[1]
-        weights = options["weights"] if settings.method == result.method.name else None
-        return (options if is_alike else {}) | {"method": result.method.name, "weights": weights, "same_object": False}
+            result.note_given(given)
 
     def _in_view(self) -> list[Request]:
         names = [name for name in ("mixed", *self.settings.maps) if name in MAPS and MAPS[name].is_pointwise]
@@ -161,3 +156,14 @@ class DecomposeSection(Section):
     def _show(self, growing: Result | None) -> None:
         self.context.growing = growing
         self.context.schedule_refresh()
+
+
+def _options_like(result: Result, other: Phase) -> dict[str, Any]:
+    """Those that the result was made with. Its energies and calibration hold only for the same exam and protocol."""
+    stated = [
+        [LoadedVolume.of(node).classification.candidates for node in (phase.low, phase.high) if node]
+        for phase in (result.phase, other)
+    ]
+    options = options_of(result.given)
+    is_alike = other.identity.exam == result.phase.identity.exam and stated[0] == stated[1]
+    return {"method": result.method.name, **(options if is_alike else {"weights": options["weights"]})}

@@ -51,7 +51,7 @@ class ExportSection(Section):
 
     def refresh(self) -> None:
         ui, context, results = self.ui, self.context, self.settings.shown_results
-        is_ready = bool(results) and not (context.runner.is_busy or context.measuring.is_busy)
+        is_ready = bool(results) and context.measuring.is_complete and not context.runner.is_busy
         ui.keyViewBox.enabled = ui.reportPageButton.enabled = ui.exportButton.enabled = is_ready
         ui.databaseButton.enabled = is_ready and FORMATS.get(self._format) == ""
         for widget in (ui.keyImagesCheckBox, ui.measurementsCheckBox, ui.reportCheckBox, ui.exportMapsBox):
@@ -63,7 +63,7 @@ class ExportSection(Section):
         title = _("Key images: {count} kept").format(count=count) if count else _("Key images: the iodine in each ROI")
         keep = _("Keep view {number}: {phase} · {map}")
         views = [
-            (keep.format(number=number, phase=result.phase.label, map=labels[view.map_name]), name)
+            (keep.format(number=number, phase=self.settings.label_of(result.phase), map=labels[view.map_name]), name)
             for number, (name, (result, view)) in enumerate(self._views().items(), 1)
         ]
         offer(ui.keyViewBox, [(title, ""), *views, (_("Forget those that are kept"), _FORGET)], "")
@@ -113,7 +113,7 @@ class ExportSection(Section):
     def _exporting(self, folder: Path) -> Steps[None]:
         write: Callable[..., Steps[Any]]
         if self._format == _WHOLE_RESULT:
-            write = partial(exporting, self.settings.shown_results[0], folder, format="nrrd")
+            write = partial(self._exporting_whole, folder)
         else:
             readings, views = yield from self._reading()
             write = partial(writing, folder, readings, views=views, **self._options())
@@ -125,6 +125,13 @@ class ExportSection(Section):
                 return
             yield from write(overwrite=True)
         self.context.say(_("Wrote {path}").format(path=folder))
+
+    def _exporting_whole(self, folder: Path, *, overwrite: bool = False) -> Steps[None]:
+        """With two phases, each gets a folder of its own."""
+        results = self.settings.shown_results
+        places = [folder] if len(results) == 1 else [folder / "scan", folder / "compared"]
+        for result, place in zip(results, places, strict=True):
+            yield from exporting(result, place, format="nrrd", overwrite=overwrite)
 
     def _adding_to_database(self, records: list[Node]) -> Steps[None]:
         readings, views = yield from self._reading()
@@ -155,7 +162,11 @@ class ExportSection(Section):
             ]
             each.append(
                 reading_maker(
-                    result, self.context.measuring.current(result), list(zip(kept, asked, strict=True)), index
+                    result,
+                    self.settings.label_of(result.phase),
+                    self.context.measuring.current(result),
+                    list(zip(kept, asked, strict=True)),
+                    index,
                 )
             )
         made = yield from in_background(lambda: [make() for make in each])

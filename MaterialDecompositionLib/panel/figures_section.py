@@ -29,7 +29,7 @@ class FiguresSection(Section):
 
     def refresh(self) -> None:
         ui, context = self.ui, self.context
-        is_ready = bool(self._measured(context.measuring.results)) and not context.measuring.is_busy
+        is_ready = bool(self._measured(context.measuring.results)) and context.measuring.is_complete
         ui.sentencesButton.enabled = ui.copyButton.enabled = ui.saveTableButton.enabled = is_ready
         ui.curveButton.enabled = is_ready and not context.runner.is_busy
 
@@ -61,4 +61,6 @@ class FiguresSection(Section):
             one.readout.figures.segment + (f", {one.readout.phase}" if len(results) > 1 else "") for one in measured
         ]
         curves = [Curve(name, _CURVE_KEV, hu) for name, hu in zip(names, found, strict=True) if hu]
-        show_chart(_("Spectral curves"), ("keV", "HU"), curves)
+        show_chart(
+            _("Spectral curves, {phase}").format(phase=self.settings.label_of(results[0].phase)), ("keV", "HU"), curves
+        )

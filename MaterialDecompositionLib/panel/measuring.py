@@ -1,7 +1,7 @@
 """Keeps the ROIs' figures up to date, in the background, for the table, the labels and the exports."""
 
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from ..core.errors import DecompositionError
 from ..maps.table import MAPS, Request, request, row_named
 from ..scene.carrying import Carrying
 from ..scene.observers import Observers
+from ..scene.phase import Phase
 from ..scene.result import Result, results_of
-from ..scene.rois import Outlines, Roi, rois_of
+from ..scene.rois import Outlines, rois_of
 from ..scene.segments import edit_events, segment_state
 from ..scene.settings import Settings
 from ..scene.statistics import Measured, Measurer, maps_state
@@ -48,6 +49,11 @@ class Measuring:
         return self._runner.is_busy
 
     @property
+    def is_complete(self) -> bool:
+        """Whether every result's figures are up to date, which they are not after an error either."""
+        return not (self.is_busy or self._pending)
+
+    @property
     def results(self) -> list[Result]:
         """The shown ones, and then the phase's others if all methods are asked for."""
         shown, settings = self._settings.shown_results, self._settings
@@ -59,7 +65,7 @@ class Measuring:
 
     def request(self, result: Result, name: str) -> Request:
         """The map with the panel's parameters. The reference ROI stands for the blood."""
-        taken, given = row_named(name).parameters, self._blood.get(result, {}) | self._settings.parameters
+        taken, given = row_named(name).parameters, self._blood.get(result, {}) | self._parameters(result, [name])
         if any(default is None and key not in given for key, default in taken.items()):
             raise DecompositionError(_("It needs the haematocrit, and an ROI in the blood as the reference."))
         return request(name, **{key: value for key, value in given.items() if key in taken})
@@ -69,15 +75,14 @@ class Measuring:
         results, settings = self.results, self._settings
         self._observe(results)
         columns = [name for name in settings.columns if name in MAPS]
-        taken = {key for name in (*columns, "ecv") for key in MAPS[name].parameters}
-        parameters = {key: value for key, value in settings.parameters.items() if key in taken}
-        state = (*columns, *parameters.items(), *(_state_of(result) for result in results))
+        each = ((*self._parameters(result, columns).items(), _state_of(result)) for result in results)
+        state = (*columns, *each)
         if state != self._state:
             self._state = state
             self._measured = {result: rows for result, rows in self._measured.items() if result in results}
             self._started_s, self._pending = time.monotonic(), set(results)
             self._overdue &= self._pending
-            self._runner.start(self._measuring(results, columns, parameters))
+            self._runner.start(self._measuring(results, columns))
 
     def interrupt(self, *_event: Any) -> None:
         """The scene has changed, perhaps under work that is going on."""
@@ -99,31 +104,44 @@ class Measuring:
         for memory in (self._outlines, self._measurer, self._carrying):
             memory.forget()
 
-    def _measuring(self, results: list[Result], columns: list[str], parameters: Mapping[str, float]) -> Steps[None]:
-        shown = self._settings.shown_results
+    def _measuring(self, results: list[Result], columns: list[str]) -> Steps[None]:
+        phases = [result.phase for result in self._settings.shown_results]
         try:
-            if len(shown) == 2:
+            for phase in phases:
+                yield from self._carrying.updating(phase)
+            if len(phases) == 2:
+                self._settings.choose_reference(_reference_of(phases[0]) or _reference_of(phases[1]))
                 # The phase's own figures need not wait for the registration.
-                yield from self._measuring_one(shown[0], columns, parameters)
+                yield from self._measuring_one(results[0], columns)
                 self._on_change()
-                self.shift_mm = yield from self._carrying.shifting(*shown)
-                yield from self._carrying.updating(*shown)
-                yield from self._carrying.updating(*shown[::-1])
+                self.shift_mm = yield from self._carrying.shifting(*phases)
+                yield from self._carrying.updating(*phases)
+                yield from self._carrying.updating(*phases[::-1])
             for result in results:
-                yield from self._measuring_one(result, columns, parameters)
+                yield from self._measuring_one(result, columns)
         except Exception:
-            self._measured = {}
+            self._overdue = set(self._pending)
             raise
 
-    def _measuring_one(self, result: Result, columns: list[str], parameters: Mapping[str, float]) -> Steps[None]:
-        rois = rois_of(result.phase)
-        reference: Roi | None = next((roi for roi in rois if roi.key == result.phase.reference), None)
+    def _measuring_one(self, result: Result, columns: list[str]) -> Steps[None]:
+        rois, parameters = rois_of(result.phase), self._parameters(result, columns)
+        reference = next((roi for roi in rois if roi.key == result.phase.reference), None)
         given = yield from self._measurer.with_blood(result, reference, parameters)
         self._blood[result] = {key: value for key, value in given.items() if key not in parameters}
-        possible = [name for name in columns if self._can_make(result, name)]
-        self._measured[result] = yield from self._measurer.measuring(result, rois, reference, possible, given)
+        possible, label = (
+            [name for name in columns if self._can_make(result, name)],
+            self._settings.label_of(result.phase),
+        )
+        self._measured[result] = yield from self._measurer.measuring(result, rois, reference, possible, given, label)
         self._pending.discard(result)
         self._overdue.discard(result)
+
+    def _parameters(self, result: Result, names: Sequence[str]) -> dict[str, float]:
+        """Those that these maps take. The haematocrit is that of the exam that is being read, and of no other."""
+        phase, taken = self._settings.phase, {key for name in names for key in row_named(name).parameters}
+        is_of_exam = phase is not None and phase.identity.exam == result.phase.identity.exam
+        given = self._settings.parameters.items()
+        return {key: value for key, value in given if (is_of_exam if key == "haematocrit" else key in taken)}
 
     def _on_step(self, _share: float | None) -> None:
         if time.monotonic() - self._started_s > _LONGEST_STALE_S and self._overdue != self._pending:
@@ -146,6 +164,10 @@ class Measuring:
         watched = [(node, event) for node in segmentations if node for event in events]
         watched += [(one.iodine, slicer.vtkMRMLTransformableNode.TransformModifiedEvent) for one in results]
         self._observers.replace(watched, self.interrupt)
+
+
+def _reference_of(phase: Phase) -> str:
+    return next((roi.key for roi in rois_of(phase) if roi.key == phase.reference), "")
 
 
 def _state_of(result: Result) -> Hashable:

@@ -91,7 +91,9 @@ class OutlineSection(Section):
         """That of the selected ROI, so that both rows show it; otherwise that of the scan's middle."""
         both = [one for one in (*own, *compared) if one.roi.key == self.settings.selected_roi]
         shift = (
-            shift_between(both[0].outline, both[0].result, both[1].outline, both[1].result) if len(both) == 2 else None
+            shift_between(both[0].outline, both[0].result.iodine, both[1].outline, both[1].result.iodine)
+            if len(both) == 2
+            else None
         )
         return self.context.measuring.shift_mm if shift is None else shift
 

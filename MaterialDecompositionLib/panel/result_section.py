@@ -31,19 +31,31 @@ class ResultSection(Section):
 
     def _describe(self, result: Result) -> str:
         compared, is_alone = self.settings.compared, len(self.settings.shown_results) == 1
-        lacking = _("{phase} has no result by {method} yet; click Decompose.")
+        lacking = _("{phase} has no such result by {method} yet; click Decompose.")
         notes = [
             f"⚠ {from_library(OUTDATED).capitalize()}." if result.is_outdated else "",
             _("{method}; calibration: {calibration}.").format(
                 method=result.method.label, calibration=result.calibration.describe()
             ),
             describe_alignment(result.provenance["alignment"]),
+            *(self._describe_compared(one, result) for one in self.settings.shown_results[1:]),
             self.settings.preset.note,
             lacking.format(phase=compared.label, method=result.method.label)
             if compared and is_alone and not self.context.runner.is_busy
             else "",
         ]
         return " ".join(filter(None, notes))
+
+    def _describe_compared(self, compared: Result, result: Result) -> str:
+        """Only what sets it apart."""
+        calibration = compared.calibration
+        notes = [
+            ""
+            if calibration.source == result.calibration.source
+            else _("calibration: {calibration}.").format(calibration=calibration.describe()),
+            describe_alignment(compared.provenance["alignment"]),
+        ]
+        return f"{self.settings.label_of(compared.phase)}: {' '.join(notes).strip()}" if any(notes) else ""
 
     def _on_result(self, record_id: str) -> None:
         if record_id:

@@ -4,7 +4,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ..scene.result import volume_of
-from ..scene.rois import Roi, add_roi, own_segmentation, rois_of, use_as_rois
+from ..scene.rois import Roi, add_roi, is_drawn_elsewhere, own_segmentation, rois_of, use_as_rois
 from ..scene.round_rois import RoundRois
 from ..scene.volumes import Node
 from .section import Section
@@ -67,6 +67,7 @@ class RoiSection(Section):
             edited = selected = None
         if editor.segmentationNode() is not edited:
             editor.setSegmentationNode(edited)
+            self._selected_in_editor = ""
         if edited and settings.phase:
             source = settings.phase.low or volume_of(settings.phase)
             if editor.sourceVolumeNode() is not source:
@@ -87,8 +88,17 @@ class RoiSection(Section):
         self.ui.segmentEditor.removeViewObservations()
 
     def _on_segmentation(self, segmentation: Node | None) -> None:
-        if self.settings.phase:
-            use_as_rois(self.settings.phase, segmentation)
+        if (phase := self.settings.phase) is None:
+            return
+        if segmentation:
+            phase.require_own_patient(segmentation)
+        question = _(
+            "It was made on another scan, where the patient may have lain differently. Measure it here as it lies?"
+        )
+        if not (segmentation and is_drawn_elsewhere(phase, segmentation)) or slicer.util.confirmOkCancelDisplay(
+            question
+        ):
+            use_as_rois(phase, segmentation)
 
     def _on_editor_toggled(self, is_closed: bool) -> None:
         if is_closed:

@@ -13,6 +13,7 @@ from ..scene.decomposing import deriving
 from ..scene.identity import Identity
 from ..scene.inputs import QUANTITY_ATTRIBUTE, LoadedVolume
 from ..scene.measurements import measurement_of
+from ..scene.plots import remove_chart
 from ..scene.result import Result
 from ..scene.styling import is_overlay, style
 from ..scene.views import Layers
@@ -20,6 +21,9 @@ from ..scene.volumes import Node, remove
 from .context import Context
 from .runner import Runner
 from .section import from_library
+
+_LONGEST_LINE = 32
+"""In letters, of a view's caption. Four views side by side are narrow."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Showing:
         self._is_afresh = False
         self._shown: tuple[Node | None, Identity | None] = None, None
         self._from_blood: list[Node] = []
+        self._charted: list[str] | None = None
+        """The results that a chart in the scene would be of."""
 
     @property
     def is_busy(self) -> bool:
@@ -74,7 +80,9 @@ class Showing:
         if not (results or screen.names or Result.all()):
             self._show_scan()
             return
-        if self._is_afresh or len(screen.names) != max(len(results), 1):
+        had_chart = self._charted != (shown := [result.record.GetID() for result in results]) and remove_chart()
+        self._charted = shown
+        if self._is_afresh or had_chart or len(screen.names) != max(len(results), 1):
             own = None if self._is_afresh else screen.planes or settings.own_planes
             screen.arrange(max(len(results), 1), own or settings.preset.planes)
         wanted = [[self._wanted(result, name) for name in settings.maps] for result in results]
@@ -109,7 +117,9 @@ class Showing:
                 raise DecompositionError(_("An earlier release made this result; decompose it again."))
         except DecompositionError as error:
             return _Wanted(
-                result, None, f"{result.phase.label} · {name}\n{error}".replace(", ", ",\n").replace("; ", ";\n")
+                result,
+                None,
+                f"{self._settings.label_of(result.phase)} · {name}\n{error}".replace(", ", ",\n").replace("; ", ";\n"),
             )
         return _Wanted(result, asked)
 
@@ -154,7 +164,8 @@ class Showing:
         identity = self._context.chooser.identity
         if others := [theirs for _text, theirs in described if not theirs.may_be(identity) and theirs.patient]:
             return _("ANOTHER PATIENT: {patient}").format(patient=others[0].heading)
-        return described[-1][0] if described else ""
+        caption = described[-1][0] if described else ""
+        return caption.replace(" · ", "\n") if len(caption) > _LONGEST_LINE else caption
 
     def _describe(self, node: Node) -> tuple[str, Identity]:
         role = node.GetAttribute(QUANTITY_ATTRIBUTE) or ""
@@ -166,7 +177,9 @@ class Showing:
         quantity = next((one.quantity for one, its in result.derived if its is node), MAPS[name].quantity)
         label = f"{quantity.kev:g} keV" if quantity.kev else from_library(quantity.label)
         note = from_library(MAPS[name].note)
-        return f"{result.phase.label} · {label}" + (f" ({note})" if note else ""), result.phase.identity
+        return f"{self._settings.label_of(result.phase)} · {label}" + (
+            f" ({note})" if note else ""
+        ), result.phase.identity
 
 
 def _is_made(result: Result, asked: Request) -> bool:

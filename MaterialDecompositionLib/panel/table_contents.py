@@ -56,14 +56,14 @@ def contents(settings: Settings, measuring: Measuring) -> Contents:
     reference = next((roi for roi in rois if settings.phase and roi.key == settings.phase.reference), None)
     columns = _columns(settings, measuring, results, reference)
     if compared:
-        columns.append(_compared_column(compared[0], figures))
+        columns.append(_compared_column(compared[0], figures, settings))
     rows = [(roi, figures.get((result, roi.key))) for roi in rois for result in results] or [
         (roi, None) for roi in rois
     ]
     entries = [
         [
             Entry(roi.name, roi.name, roi.segment.GetColor()),
-            *(column.entry(one) if one else Entry("…", _("It is being measured.")) for column in columns),
+            *(column.entry(one) if one else Entry("…", _("It has not been measured yet.")) for column in columns),
             Entry("★" if roi == reference else "☆", _("The reference: iodine is given as a share of this ROI's.")),
             Entry("✕", _("Delete")),
         ]
@@ -106,19 +106,18 @@ def _map_column(name: str, measuring: Measuring, result: Result) -> _Column:
     return _Column(_heading(quantity), entry)
 
 
-def _compared_column(result: Result, figures: dict[tuple[Result, str], Measured]) -> _Column:
+def _compared_column(result: Result, figures: dict[tuple[Result, str], Measured], settings: Settings) -> _Column:
     def entry(one: Measured) -> Entry:
         if (other := figures.get((result, one.roi.key))) is None:
-            return Entry("…", _("It is being carried to this phase."))
+            return Entry("…", _("It has not been measured in this phase yet."))
         readout = other.readout
         percent = "" if readout.percent.why_blank else f" · {readout.percent.text} %"
         return Entry(f"{_WARNING if readout.warning else ''}{readout.iodine.text}{percent}", readout.sentence)
 
-    phase = result.phase
-    tip = _("Iodine in {phase}, and its share of the reference there").format(
-        phase=f"{phase.label} {phase.identity.date}"
-    )
-    return _Column(Entry(f"{_shortened(phase.label)}\n{IODINE.unit}", tip), entry)
+    label = settings.label_of(result.phase)
+    tip = _("Iodine in {phase}, and its share of the reference there").format(phase=label)
+    below = label.removeprefix(result.phase.label).lstrip(", ") or IODINE.unit
+    return _Column(Entry(f"{_shortened(result.phase.label)}\n{below}", tip), entry)
 
 
 def _heading(quantity: Quantity) -> Entry:

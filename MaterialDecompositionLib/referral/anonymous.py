@@ -13,6 +13,7 @@ HIDDEN = "***"
 
 _HARMLESS = re.compile(
     r"(unenhanced|(early |late )?(arterial|(portal )?venous)|portal|nephrographic|delayed|excretory|equilibrium"
+    r"|\d{1,3} (days?|months) (earlier|later)|other exam"
     r"|(scan|time point|series) \d{1,6}|\d{1,4}(\.\d+)? (% R-R|s|min|mm)"
     r"|(?-i:[A-Z][A-Za-z]?\d\d[a-z]?( \d)?|[A-Z]|STANDARD|SOFT|DETAIL|BONE|BONEPLUS|LUNG|EDGE)"
     r"|(Sn)?\d{2,3}k?e?V and (Sn)?\d{2,3}k?e?V)( \(\d{1,2}\))?",

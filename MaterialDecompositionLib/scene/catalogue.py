@@ -14,6 +14,8 @@ from ..reading.dicom.series import Series, find_series
 from .identity import Identity
 from .inputs import LoadedVolume, a_few, input_volumes, instance_uids
 from .loading import Frame, Member, frames_of, loaded_as, uids_of
+from .phase import Phase
+from .result import Result
 from .steps import Steps, in_background
 from .volumes import Node
 
@@ -74,12 +76,24 @@ def volumes_state() -> Hashable:
 
 
 def _offers(volumes: list[LoadedVolume], in_database: list[Series]) -> list[Offer]:
-    usable = [volume for volume in volumes if volume.classification.usable]
+    in_use = {node for phase in Phase.all() for node in (phase.low, phase.high)}
+    # Of a series that was loaded twice, the volume that is in use counts, or else the first.
+    by_key: dict[str, LoadedVolume] = {}
+    for volume in sorted(volumes, key=lambda volume: volume.node not in in_use):
+        if volume.classification.usable:
+            by_key.setdefault(f"{_key(volume)} {volume.slice_count}", volume)
+    usable = [volume for volume in volumes if any(volume is one for one in by_key.values())]
     members: list[LoadedVolume | Series] = [*usable, *(one for one in in_database if not loaded_as(one, usable))]
     pairs = in_time_order(find_pairs(members))
-    if not pairs and len(usable) == 2 and not any(volume.classification.energy for volume in usable):
-        low, high = sorted(usable, key=lambda volume: "high" in volume.name.lower())
-        pairs = [(low, high)]
+    decomposed = {node for result in Result.all() for node in (result.low, result.high)}
+    unpaired = [
+        one
+        for one in usable
+        if one.node not in decomposed and not any(one is other for pair in pairs for other in pair)
+    ]
+    if len(unpaired) == 2 and not any(volume.classification.energy for volume in unpaired):
+        low, high = sorted(unpaired, key=lambda volume: "high" in volume.name.lower())
+        pairs.append((low, high))
     identity, beside = Identity.of(volumes[0]), volumes[0].node
     offers = [Offer(*pair, label, identity, beside) for pair, label in zip(pairs, phase_labels(pairs), strict=True)]
     for volume in volumes:

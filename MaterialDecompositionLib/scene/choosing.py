@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from ..core.errors import DecompositionError
 from ..reading.dicom.acquisition import require_one_acquisition
+from .arrivals import arrivals, overlook
 from .catalogue import Catalogue, Offer, volumes_state
 from .identity import Identity
 from .inputs import LoadedVolume, input_volumes, instance_uids, sequence_of
@@ -25,12 +26,11 @@ class Chooser:
         self._settings, self._catalogue = settings, Catalogue()
         self._found: list[Offer] = []
         self._listed_for: Hashable = None
-        self._seen: set[Hashable] | None = None
         self._arrived: list[str] = []
 
     def forget(self) -> None:
-        """For another scene, whose volumes are no news."""
-        self._catalogue, self._found, self._listed_for, self._seen, self._arrived = Catalogue(), [], None, None, []
+        """For another scene."""
+        self._catalogue, self._found, self._listed_for, self._arrived = Catalogue(), [], None, []
 
     def look_again(self) -> None:
         """The DICOM database may have gained series."""
@@ -39,19 +39,16 @@ class Chooser:
     def notice(self) -> Steps[None] | None:
         """Turn at once to a patient who has just been loaded. Returns the work of listing the scans anew, if any."""
         settings, volumes = self._settings, input_volumes()
-        new = [node for node in volumes if _as_seen(node) not in (self._seen or ())]
-        # A scene that has just been opened brings its own choice.
-        if settings.low in new or (self._seen is None and (settings.phase or settings.beside)):
-            new = []
-        self._seen = set(map(_as_seen, volumes))
-        self._arrived += [node.GetID() for node in new]
+        self._arrived += [node.GetID() for node in arrivals()]
         if (state := volumes_state()) == self._listed_for:
             return None
         self._listed_for = state
         self._found = [offer for offer in self._found if all(node in volumes for node in _held_by(offer))]
         if arrived := [node for node in volumes if node.GetID() in self._arrived]:
             theirs = Identity.of(LoadedVolume.of(arrived[-1]))
-            if (theirs.heading != Identity().heading or settings.phase is None) and theirs.exam != self.identity.exam:
+            # A file without headers may be anybody's. What another module has just computed has no file.
+            is_from_file = arrived[-1].GetStorageNode() is not None and bool(arrived[-1].GetStorageNode().GetFileName())
+            if theirs.exam != self.identity.exam if theirs.is_stated else is_from_file:
                 settings.choose_volumes(None, None)
                 settings.beside = arrived[-1]
         return self._listing()
@@ -67,13 +64,12 @@ class Chooser:
     @property
     def offers(self) -> list[Offer]:
         """The pairs that were found, and those that the user has put together."""
-        by_hand = [
-            Offer(LoadedVolume.of(one.low), LoadedVolume.of(one.high), one.label, one.identity, one.low)
-            for one in Phase.all()
-            if one.low and one.high and (results_of(one) or one == self._settings.phase)
-            if not any(offer.nodes == (one.low, one.high) for offer in self._found)
-        ]
-        return [*self._found, *by_hand]
+        settings, offers = self._settings, list(self._found)
+        pairs = [(one, one.low, one.high) for one in Phase.all() if results_of(one)]
+        for phase, low, high in (*pairs, (settings.phase, settings.low, settings.high)):
+            if phase and low and high and not any(offer.nodes == (low, high) for offer in offers):
+                offers.append(Offer(LoadedVolume.of(low), LoadedVolume.of(high), phase.label, phase.identity, low))
+        return offers
 
     @property
     def chosen(self) -> Offer | None:
@@ -96,9 +92,9 @@ class Chooser:
     def loading(self, offer: Offer) -> Steps[Phase]:
         """Its phase, without turning to it."""
         low, high = yield from loading(offer.low, offer.high, offer.beside)
-        self._overlook(low, high)
+        overlook(low, high)
         phase = Phase.of(low, high)
-        phase.label = offer.label
+        phase.label, phase.high = offer.label, high
         return phase
 
     def pick(self, node: Node | None, side: int) -> None:
@@ -109,7 +105,7 @@ class Chooser:
             return
         pair = [settings.low, settings.high]
         pair[side] = node = settled(node)
-        self._overlook(node)
+        overlook(node)
         own = [offer for offer in self._found if node and offer.nodes[side] is node]
         if own and not self._may_pair(pair, side):
             self._propose(own[0])
@@ -121,8 +117,9 @@ class Chooser:
         self._found = yield from self._catalogue.listing()
         settings, arrived, self._arrived = self._settings, self._arrived, []
         loaded = [one for one in self._found if any(node.GetID() in arrived for node in _held_by(one))]
-        of_exam = [one for one in self._found if one.identity.exam == self.identity.exam]
-        if loaded and not (settings.low and settings.low.GetID() in arrived):
+        identity = self.identity
+        of_exam = [one for one in self._found if one.identity.exam == identity.exam and identity.is_stated]
+        if loaded:
             self._propose(_likeliest([one for one in loaded if one.identity.exam == loaded[-1].identity.exam]))
         elif (
             settings.phase is None
@@ -148,9 +145,6 @@ class Chooser:
             phase.label = next(
                 (one.label for one in self._found if phase.low and one.nodes[0] is phase.low), phase.label
             )
-
-    def _overlook(self, *nodes: Node | None) -> None:
-        self._seen = (self._seen or set()) | {_as_seen(node) for node in nodes if node}
 
     def _within(self, node: Node) -> Offer | None:
         """A scan that this volume holds both images of."""
@@ -205,11 +199,6 @@ def _energies(offer: Offer) -> str:
 
 def _likeliest(offers: list[Offer]) -> Offer:
     return next((one for one in reversed(offers) if one.label.lower().startswith(_PROPOSED_FIRST)), offers[-1])
-
-
-def _as_seen(node: Node) -> Hashable:
-    """A loader adds a volume before it gives it voxels and instances, which are then news too."""
-    return node.GetID(), node.GetImageData() is not None, bool(instance_uids(node))
 
 
 def _held_by(offer: Offer) -> list[Node]:

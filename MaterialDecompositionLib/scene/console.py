@@ -36,10 +36,10 @@ def statistics(
 def carry(segmentation: Node, source: Result, target: Result) -> Node:
     """A new segmentation of the target."""
     source.phase.require_own_patient(segmentation)
-    rois, outlines, carried = rois_in(segmentation), Outlines(), carried_segmentation(target)
+    rois, outlines, carried = rois_in(segmentation), Outlines(), carried_segmentation(target.phase)
     try:
         found = finish(outlines.finding(rois, source.iodine))
-        finish(Carrying(outlines).copying(list(zip(rois, found, strict=True)), source, target, carried))
+        finish(Carrying(outlines).copying(list(zip(rois, found, strict=True)), source.phase, target.phase, carried))
     except BaseException:
         remove(carried)
         raise
@@ -55,4 +55,4 @@ def reading(
 ) -> PhaseReading:
     """What the library's key images, report and export are made from."""
     measured = measure(result, segmentation, reference, maps, parameters) if segmentation else []
-    return reading_maker(result, measured)()[0]
+    return reading_maker(result, result.phase.label, measured)()[0]

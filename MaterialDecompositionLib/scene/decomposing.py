@@ -103,12 +103,13 @@ def _emptied(result: Result, asked: Request, grid: Grid) -> Array:
     array = _blank(grid, asked.quantity.dtype)
     if node := result.node_of(asked.row):
         set_saved(node, False)
-        node.SetName(result.name_for(asked.quantity))
+        if not node.GetName().startswith(name := result.name_for(asked.quantity)):
+            node.SetName(slicer.mrmlScene.GenerateUniqueName(name))
         share_voxels(node, array)
     else:
         node = result.add(asked.row.quantity.key, asked.quantity, array, grid)
-    for name, value in asked.parameters.items():
-        node.SetAttribute(parameter_attribute(name), repr(float(value)))
+    for key, value in asked.parameters.items():
+        node.SetAttribute(parameter_attribute(key), repr(float(value)))
     return array
 
 

@@ -1,5 +1,6 @@
 """What the loaded volumes are, as far as their DICOM files or their names tell."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ QUANTITY_ATTRIBUTE = "MaterialDecomposition.Quantity"
 INSTANCES_ATTRIBUTE = "DICOM.instanceUIDs"
 ENERGY_ATTRIBUTE = "MaterialDecomposition.Energy"
 """Of a volume that this module read itself, from files that may hold another energy too."""
+HEADER_ATTRIBUTE = "MaterialDecomposition.Header"
+"""Of a volume that this module simulated: DICOM keywords and their values, as JSON."""
 
 Item = TypeVar("Item")
 
@@ -47,7 +50,15 @@ class LoadedVolume:
 
     @property
     def header(self) -> Header:
-        return self.sampled[0].header if self.sampled else header_of({"SeriesDescription": self.name})
+        return (
+            self.sampled[0].header
+            if self.sampled
+            else header_of({"SeriesDescription": self.name, **self._own_attributes})
+        )
+
+    @property
+    def _own_attributes(self) -> dict[str, str]:
+        return json.loads(self.node.GetAttribute(HEADER_ATTRIBUTE) or "{}")
 
     @property
     def headers(self) -> list[Header]:

@@ -1,8 +1,13 @@
 """Brings a scene from before version 3 up to date. Such a scene has no phases, and one list of ROIs for everything."""
 
+import slicer
+
 from ..maps.table import MAPS
+from .arrivals import overlook
+from .inputs import input_volumes
 from .phase import Phase
 from .result import BONE_ATTRIBUTE, Result
+from .rois import prefix_of
 from .round_rois import all_handles, follow_segmentation
 from .segmentations import make_paintable
 from .settings import Settings
@@ -27,7 +32,9 @@ def migrate(settings: Settings) -> None:
     settings.phase_node, settings.all_methods = phase.node, bool(old["compare"])
 
     phase.rois = node.GetNodeReference("segmentation")
-    phase.reference = old["reference_segment"] and f"{phase.uid}_{old['reference_segment']}"
+    phase.reference = (
+        prefix_of(phase.rois) + old["reference_segment"] if phase.rois and old["reference_segment"] else ""
+    )
     if phase.rois and (volume := shown.iodine if shown else phase.low):
         make_paintable(phase.rois, volume)
     for result in results:
@@ -35,6 +42,11 @@ def migrate(settings: Settings) -> None:
             make_paintable(result.bone, result.iodine)
     for handles in all_handles():
         follow_segmentation(handles)
+
+    # What was loaded after the old scene comes after its nodes, and is news.
+    nodes = list(slicer.mrmlScene.GetNodes())
+    last = max(nodes.index(one) for one in (settings.low, settings.high, *(result.record for result in results)) if one)
+    overlook(*(volume for volume in input_volumes() if nodes.index(volume) <= last))
 
     settings.kev = int(node.GetAttribute("kev") or _DEFAULT_KEV)
     settings.preset_name = _PRESET

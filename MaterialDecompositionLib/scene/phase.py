@@ -1,6 +1,5 @@
 """One scan of a patient in the scene. Results and ROIs belong to it, and so never to another patient or phase."""
 
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,8 +14,8 @@ from .identity import Identity
 from .inputs import ENERGY_ATTRIBUTE, LoadedVolume, files_of, instance_uids, of_energy
 from .volumes import Node
 
-_UID = "MaterialDecomposition.Phase"
-_DRAWN_ON = "referenceImageGeometryRef"
+_IS_PHASE = "MaterialDecomposition.Phase"
+DRAWN_ON = "referenceImageGeometryRef"
 """Slicer's reference from a segmentation to the volume that it was made on."""
 
 
@@ -46,7 +45,9 @@ class Phase:
     def all(cls) -> list["Phase"]:
         """Those in the scene, the oldest first."""
         return [
-            cls(node) for node in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode") if node.GetAttribute(_UID)
+            cls(node)
+            for node in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
+            if node.GetAttribute(_IS_PHASE)
         ]
 
     @classmethod
@@ -55,11 +56,11 @@ class Phase:
         phase = next((one for one in cls.all() if low and one.low is low), None)
         if phase is None:
             phase = cls(slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", "Phase"))
-            phase.node.SetAttribute(_UID, uuid.uuid4().hex)
+            phase.node.SetAttribute(_IS_PHASE, "1")
             phase.low, phase.label = low, _("Scan")
             if low:
                 phase._note_headers(LoadedVolume.of(low), LoadedVolume.of(high or low))
-        phase.high = high
+        phase.high = phase.high or high
         return phase
 
     @classmethod
@@ -67,10 +68,9 @@ class Phase:
         """The one whose ROIs this segmentation holds."""
         return next((one for one in cls.all() if segmentation in (one.rois, one.carried)), None)
 
-    @property
-    def uid(self) -> str:
-        """Unlike the node's ID, this stays the same when one scene is added to another."""
-        return self.node.GetAttribute(_UID)
+    def label_beside(self, other: "Phase | None") -> str:
+        """Its label, and when it was scanned if the other is of another exam."""
+        return ", ".join(filter(None, (self.label, self.identity.since(other.identity) if other else "")))
 
     def source_reader(self) -> Callable[[], Series | None]:
         """Gives the low series with all its frames, from any thread; None if the DICOM database lacks its files."""
@@ -84,7 +84,7 @@ class Phase:
 
     def require_own_patient(self, segmentation: Node) -> None:
         """Refuse a segmentation that is known to have been made on another patient."""
-        owner, volume = Phase.owning(segmentation), segmentation.GetNodeReference(_DRAWN_ON)
+        owner, volume = Phase.owning(segmentation), segmentation.GetNodeReference(DRAWN_ON)
         theirs = owner.identity if owner else Identity.of(LoadedVolume.of(volume)) if volume else Identity()
         if theirs.patient and self.identity.patient and not theirs.may_be(self.identity):
             raise DecompositionError(

@@ -12,8 +12,7 @@ _CHART_ATTRIBUTE = "MaterialDecomposition.Chart"
 def show_chart(title: str, axes: tuple[str, str], curves: list[Curve]) -> Node:
     """In place of the module's earlier chart."""
     scene = slicer.mrmlScene
-    for node in [node for node in scene.GetNodes() if node.GetAttribute(_CHART_ATTRIBUTE)]:
-        remove(node)
+    remove_chart()
 
     def add(kind: str, name: str) -> Node:
         node = scene.AddNewNodeByClass(kind, name)
@@ -37,3 +36,11 @@ def show_chart(title: str, axes: tuple[str, str], curves: list[Curve]) -> Node:
         chart.AddAndObservePlotSeriesNodeID(series.GetID())
     slicer.modules.plots.logic().ShowChartInLayout(chart)
     return chart
+
+
+def remove_chart() -> bool:
+    """Remove the module's chart, and say whether there was one."""
+    nodes = [node for node in slicer.mrmlScene.GetNodes() if node.GetAttribute(_CHART_ATTRIBUTE)]
+    for node in nodes:
+        remove(node)
+    return bool(nodes)

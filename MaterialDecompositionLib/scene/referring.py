@@ -24,14 +24,18 @@ from .steps import Steps, with_progress
 
 
 def reading_maker(
-    result: Result, measured: Sequence[Measured], kept: Sequence[tuple[KeptView, Request]] = (), index: int = 0
+    result: Result,
+    label: str,
+    measured: Sequence[Measured],
+    kept: Sequence[tuple[KeptView, Request]] = (),
+    index: int = 0,
 ) -> Callable[[], tuple[PhaseReading, list[KeyView]]]:
     """Does now what needs MRML. What it returns gives, in any thread, the reading in the patient's own coordinates.
 
     That also gives the `kept` views, as those of an export's reading number `index`.
     """
     follow(result)
-    measurement, provenance, label = measurement_of(result), result.provenance, result.phase.label
+    measurement, provenance = measurement_of(result), result.provenance
     regions = [named(one.outline, one.roi) for one in measured]
     colours = [one.roi.segment.GetColor() for one in measured]
     find_source = source_finder(result)

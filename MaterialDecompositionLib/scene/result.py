@@ -29,6 +29,7 @@ BONE_ATTRIBUTE = "MaterialDecomposition.BoneMask"
 """Marks a segmentation that was made to be a result's bone mask."""
 _PROVENANCE = "MaterialDecomposition.Provenance"
 _SERIES = "MaterialDecomposition.Series"
+_GIVEN = "MaterialDecomposition.Given"
 _PHASE = "phase"
 
 
@@ -64,6 +65,7 @@ class Result:
         record.SetNodeReferenceID("low", low.GetID())
         record.SetNodeReferenceID("high", high.GetID())
         cls(record)._note_inputs()
+        cls(record).phase.high = high
         return cls(record)
 
     @classmethod
@@ -85,6 +87,15 @@ class Result:
     def series(self) -> str:
         """The names of the two series that it was made of."""
         return self.record.GetAttribute(_SERIES) or ""
+
+    @property
+    def given(self) -> dict[str, str]:
+        """What the user had given in the panel when it was made: energies, a calibration or weights."""
+        return json.loads(self.record.GetAttribute(_GIVEN) or "{}")
+
+    def note_given(self, given: dict[str, str]) -> None:
+        """See `given`."""
+        self.record.SetAttribute(_GIVEN, json.dumps(given))
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -203,6 +214,6 @@ def results_of(phase: Phase | None) -> list[Result]:
     return [result for result in Result.all() if result.phase == phase]
 
 
-def volume_of(phase: Phase) -> Node | None:
-    """One that has the phase's grid and place."""
+def volume_of(phase: Phase) -> Node:
+    """One that has the phase's grid and place, or None if all are deleted."""
     return next((result.iodine for result in reversed(results_of(phase))), phase.low)

@@ -11,13 +11,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import slicer
 import vtk
 from slicer.i18n import tr as _
 
 from ..core.arrays import Floats
 from ..core.errors import DecompositionError
+from ..reading.dicom.acquisition import Comparison
 from ..reading.regions import Region
-from .phase import Phase
+from .inputs import LoadedVolume
+from .phase import DRAWN_ON, Phase
 from .result import Result, volume_of
 from .segmentations import new_segmentation
 from .segments import segment_ids, segment_regions, segment_state
@@ -27,6 +30,7 @@ from .volumes import Node, put_beside
 Colour = tuple[float, float, float]
 
 NOT_PLACED_TAG = "MaterialDecomposition.NotPlaced"
+_PREFIX = "MaterialDecomposition.RoiKeys"
 
 _HUES = (0.2, 0.62)
 """From yellow-green to blue. The others are the overlay's."""
@@ -128,8 +132,26 @@ def rois_in(segmentation: Node | None, prefix: str = "") -> list[Roi]:
 
 
 def rois_of(phase: Phase | None) -> list[Roi]:
-    """Its own, and then the carried ones, whose IDs are their keys."""
-    return [*rois_in(phase.rois, f"{phase.uid}_"), *rois_in(phase.carried)] if phase else []
+    """Its own, and then the carried ones, whose IDs are their keys. A copy rests while its original is not in use."""
+    if phase is None:
+        return []
+    resting = tuple(prefix_of(node) for node in segmentations_once_used() if Phase.owning(node) is None)
+    copies = [roi for roi in rois_in(phase.carried) if not roi.key.startswith(resting)]
+    return [*rois_in(phase.rois, prefix_of(phase.rois) if phase.rois else ""), *copies]
+
+
+def prefix_of(segmentation: Node) -> str:
+    """What the keys of its segments begin with. Unlike the node's ID, it stays when a scene is added to another."""
+    prefix = segmentation.GetAttribute(_PREFIX)
+    first = next((node for node in segmentations_once_used() if node.GetAttribute(_PREFIX) == prefix), segmentation)
+    if not prefix or first is not segmentation:
+        segmentation.SetAttribute(_PREFIX, f"{uuid.uuid4().hex}_")
+    return segmentation.GetAttribute(_PREFIX)
+
+
+def segmentations_once_used() -> list[Node]:
+    """Those that hold, or have held, a phase's own ROIs."""
+    return [node for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if node.GetAttribute(_PREFIX)]
 
 
 def copies_of(key: str) -> list[Roi]:
@@ -146,10 +168,28 @@ def own_segmentation(phase: Phase) -> Node:
     return phase.rois
 
 
+def is_drawn_elsewhere(phase: Phase, segmentation: Node) -> bool:
+    """Whether the segmentation is known to have been made on a volume of another scan."""
+    volume = segmentation.GetNodeReference(DRAWN_ON)
+    if volume is None or volume in (phase.low, phase.high) or Phase.owning(segmentation):
+        return False
+    of_maps = [
+        one.phase for one in Result.all() if volume in (*one.stored.values(), *(node for _asked, node in one.derived))
+    ]
+    if owners := of_maps or [one for one in Phase.all() if volume in (one.low, one.high)]:
+        return phase not in owners
+    comparison = Comparison(LoadedVolume.of(phase.low or volume), LoadedVolume.of(volume))
+    return bool(comparison.other_occasion or comparison.other_phase)
+
+
 def use_as_rois(phase: Phase, segmentation: Node | None) -> None:
     """Measure this segmentation's segments on the phase, unless it belongs to another."""
     if segmentation and segmentation is not phase.rois:
         phase.require_own_patient(segmentation)
+        if any(segmentation is one.bone for one in Result.all()):
+            raise DecompositionError(
+                _("{name} is a bone mask, which a new ROI would become part of.").format(name=segmentation.GetName())
+            )
         if owner := Phase.owning(segmentation):
             raise DecompositionError(
                 _("{name} holds ROIs of {phase}, where the patient lay differently; choose it under Compare.").format(
@@ -157,7 +197,7 @@ def use_as_rois(phase: Phase, segmentation: Node | None) -> None:
                 )
             )
         segmentation.SetDisplayVisibility(True)
-    if phase.rois and phase.rois is not segmentation and not any(phase.rois is one.bone for one in Result.all()):
+    if phase.rois and phase.rois is not segmentation:
         phase.rois.SetDisplayVisibility(False)
     phase.rois = segmentation
 

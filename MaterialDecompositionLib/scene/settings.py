@@ -105,29 +105,38 @@ class Settings:
 
     @property
     def shown_results(self) -> list[Result]:
-        """The current result and, if a phase is compared, that one's by the same method."""
+        """The current result and, if a phase is compared, that one's that was made in the same way."""
         if (current := self.current_result) is None:
             return []
-        return [current, *[one for one in results_of(self.compared) if one.method == current.method][-1:]]
+        return [
+            current,
+            *[one for one in results_of(self.compared) if (one.method, one.given) == (current.method, current.given)][
+                -1:
+            ],
+        ]
+
+    def label_of(self, phase: Phase) -> str:
+        """What a phase is called beside the one that is being read."""
+        return phase.label_beside(self.phase)
+
+    @property
+    def given(self) -> dict[str, str]:
+        """What the user has given for the calibration and the weights."""
+        return {
+            name: text
+            for name in ("low_energy", "high_energy", "calibration", "weights")
+            if (text := getattr(self, name))
+        }
 
     @property
     def energies(self) -> tuple[str, str] | None:
         """Those that the user has typed."""
-        given = self.low_energy.strip(), self.high_energy.strip()
-        if any(given) and not all(given):
-            raise DecompositionError(_("Enter both energies, or neither."))
-        return given if all(given) and not self.calibration else None
+        return options_of(self.given)["energies"]
 
     @property
     def options(self) -> dict[str, Any]:
         """As `decompose` takes them."""
-        return {
-            "method": self.method,
-            "energies": self.energies,
-            "calibration": Calibration.from_dict(json.loads(self.calibration)) if self.calibration else None,
-            "weights": self.weights or None,
-            "same_object": self.same_object,
-        }
+        return {"method": self.method, "same_object": self.same_object, **options_of(self.given)}
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -159,3 +168,16 @@ class Settings:
     def columns(self) -> tuple[str, ...]:
         """The names of the table's maps."""
         return self.own_columns or tuple(quantity.file_stem for quantity in self.preset.columns)
+
+
+def options_of(given: dict[str, str]) -> dict[str, Any]:
+    """The options of `decompose` for what the user has `given`. A calibration takes the place of typed energies."""
+    energies = given.get("low_energy", "").strip(), given.get("high_energy", "").strip()
+    if any(energies) and not all(energies):
+        raise DecompositionError(_("Enter both energies, or neither."))
+    calibration = Calibration.from_dict(json.loads(given["calibration"])) if "calibration" in given else None
+    return {
+        "energies": energies if all(energies) and not calibration else None,
+        "calibration": calibration,
+        "weights": given.get("weights"),
+    }

@@ -51,10 +51,12 @@ class Measurer:
         reference: Roi | None = None,
         maps: Sequence[str] = (),
         parameters: Mapping[str, float] | None = None,
+        label: str = "",
     ) -> Steps[list[Measured]]:
         """Iodine is divided by that of `reference`, which is one of the ROIs and also stands for the blood.
 
         `maps` names those to measure besides the standard ones, where the result has them, and `parameters` are theirs.
+        `label` is what the phase is called, if not its own.
         """
         follow(result)
         outlines = yield from self._outlines.finding(rois, result.iodine)
@@ -64,7 +66,9 @@ class Measurer:
         figures = [replace(one, segment=roi.name) for one, roi in zip(figures, rois, strict=True)]
         divisor = figures[rois.index(reference)] if reference else None
         return [
-            Measured(result, roi, outline, Readout(one, divisor, result.phase.label, _why_not_placed(roi, outline)))
+            Measured(
+                result, roi, outline, Readout(one, divisor, label or result.phase.label, _why_not_placed(roi, outline))
+            )
             for roi, outline, one in zip(rois, outlines, figures, strict=True)
         ]
 

@@ -73,6 +73,8 @@ class qMRMLSegmentEditorWidget(QtWidgets.QWidget):
 
     def _paint(self, view):
         """A disc in the view's plane. Like the real effect, it passes over a transform that is not linear."""
+        if not self._logic.IsSegmentationDisplayableInView(view.mrmlSliceNode()):
+            return
         segmentation, to_ras = (
             self.segmentationNode(),
             slicer.util.arrayFromVTKMatrix(view.mrmlSliceNode().GetXYToRAS()),

@@ -94,7 +94,7 @@ def test_an_roi_beyond_the_other_scan_says_that_it_was_not_placed(a_reader):
     outside[8, :4, :4] = True
     rois = use(a_reader, {"in the air": outside})
     a_reader.choose("compareBox", "Arterial")
-    assert "in the air, Arterial: not placed: it" in a_reader["warningLabel"].text()
+    assert "in the air, Arterial: not placed: " in a_reader["warningLabel"].text()
     source, target = a_reader.panel.settings.shown_results
     carried = a_reader.logic.carry(rois, source, target)
     assert rows_of(a_reader.logic.statistics(target, carried))[0]["Warning"].startswith("not placed: ")
