@@ -5,15 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from ..core.atomic import new_entries, require_not_foreign
-from ..core.errors import DecompositionError
-from ..core.quantities import ECV
 from ..decomposition.exam import CARRIED
 from ..decomposition.job import decompose
 from ..export.listing import listed_entries, sizes_of
 from ..export.record import own_entries, record_again
 from ..export.segmentation import write_segmentation
-from ..maps.table import ALL, row_named
-from ..measuring.across_phases import PHASE, by_segment, rows_of
+from ..measuring.across_phases import PHASE, by_segment, require_phase_for_ecv, rows_of
 from ..measuring.figures import Row
 from ..reading.dicom.choosing import slug
 from ..referral.report import REPORT_FILE
@@ -46,7 +43,8 @@ class CaseMaker:
         # Taken first, so that an input that changes during the run does not pass for the one that was read.
         fingerprint = Fingerprint.of(self._case, self._result.parent)
         parts = parts_of(self._case, self._settings["phase"] or [], self._settings["drawn_on"])
-        _require_phase_for_ecv(parts, self._settings)
+        if self._settings["haematocrit"] is not None and not self._settings["phase"]:
+            require_phase_for_ecv(self._settings["maps"] or [], len(parts), "--phase")
         labels = [part.label for part in parts] if len(parts) > 1 else []
         report = CaseReport(self._settings, phases=len(parts)) if self._settings["report"] else None
         if report and labels and self._result.exists():
@@ -103,16 +101,6 @@ class CaseMaker:
             "Software": maps.provenance["software"],
         }
         return [{PHASE: part.label} | row | made_by for row in rows or [{"Method": maps.provenance["method"]}]]
-
-
-def _require_phase_for_ecv(parts: list[Part], settings: dict[str, Any]) -> None:
-    """Before equilibrium the map is plausible and wrong, so it is never made of every phase unasked."""
-    names = settings["maps"] or []
-    has_ecv = any(name == ALL or row_named(name).quantity is ECV for name in names)
-    if has_ecv and settings["haematocrit"] is not None and len(parts) > 1 and not settings["phase"]:
-        raise DecompositionError(
-            f"The map ecv holds only in a delayed phase, and this study has {len(parts)} phases; name one with --phase."
-        )
 
 
 def _put_in_place(draft: Path, result: Path) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..core.errors import DecompositionError
-from ..core.quantities import IODINE
+from ..core.quantities import ECV, IODINE
 from ..decomposition.exam import Exam, PlacedRoi, Rois
 from ..decomposition.job import decompose
 from ..decomposition.result import Maps
+from ..maps.table import ALL, row_named
 from .figures import NORMALISED, Row, column, with_blood
 from .placed import readouts_of
 
@@ -38,13 +39,24 @@ def measure_phases(
     rois.require_patient_of(exam, same_patient=same_patient)
     names = [maps] if isinstance(maps, str) else list(maps)
     rows: list[Row] = []
-    for one in exam.study.phases_named(phase):
+    phases = exam.study.phases_named(phase)
+    if not phase and haematocrit is not None:
+        require_phase_for_ecv(names, len(phases), "phase=")
+    for one in phases:
         result = decompose(*one.pair, **options)
         assert result.pair is not None
         found, _ = rows_of(rois.place(one, result.pair.low.image), result, reference, names, haematocrit)
         rows += [{PHASE: one.anonymous_label} | row for row in found]
         del result  # Or two phases would be in memory at once.
     return by_segment(rows)
+
+
+def require_phase_for_ecv(maps: Iterable[str], phases: int, option: str) -> None:
+    """Before equilibrium that map is plausible and wrong, so it is never made of every phase unasked."""
+    if phases > 1 and any(name == ALL or row_named(name).quantity is ECV for name in maps):
+        raise DecompositionError(
+            f"The map ecv holds only in a delayed phase, and this study has {phases} phases; name one with {option}."
+        )
 
 
 def rows_of(

@@ -63,6 +63,8 @@ class Figures:
     bone_share: float = 0.0
     other_iodine: float | None = None
     """The mean in mg/mL if the choice between iodine and mineral went the other way, where that is another reading."""
+    iodine_by_physics: float | None = None
+    """The mean in mg/mL that the two images show, for a method that gives its own. Derived maps rest on this."""
     unbiased_iodine: float | None = None
     """The mean in mg/mL by physics, where the method's own is far from that."""
     is_outdated: bool = False
@@ -141,8 +143,13 @@ def normalised(figures: Figures, reference: Figures) -> float | None:
 
 def with_blood(parameters: Mapping[str, float], reference: Figures | None) -> dict[str, float]:
     """The maps' parameters, with the reference region's iodine as the blood's unless that is given."""
-    iodine = reference.maps[IODINE] if reference and "haematocrit" in parameters else None
-    return {"blood_iodine": iodine.mean, **parameters} if iodine else dict(parameters)
+    if reference is None or "haematocrit" not in parameters or (iodine := reference.mean(IODINE)) is None:
+        return dict(parameters)
+    # The map divides iodine by physics, so the blood's must not have a linear method's bias.
+    return {
+        "blood_iodine": iodine if reference.iodine_by_physics is None else reference.iodine_by_physics,
+        **parameters,
+    }
 
 
 def figures_of(
@@ -209,4 +216,4 @@ def _summarise(
         return replace(figures, other_iodine=other if is_apart else None)
     unbiased = mean(IODINE_BY_PHYSICS.quantity)
     is_biased = abs(unbiased - iodine) > max(_BIAS_MG_ML, _BIAS_SHARE * unbiased) and not measurement.is_outdated
-    return replace(figures, unbiased_iodine=unbiased if is_biased else None)
+    return replace(figures, iodine_by_physics=unbiased, unbiased_iodine=unbiased if is_biased else None)

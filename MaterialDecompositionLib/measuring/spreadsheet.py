@@ -10,10 +10,12 @@ from .figures import Row
 
 
 def columns(rows: Sequence[Row]) -> list[str]:
+    """Every heading that any row has, in the order of first use."""
     return list(dict.fromkeys(name for row in rows for name in row))
 
 
 def as_text(rows: Sequence[Row], *, delimiter: str = ",") -> str:
+    """The rows under their headings, with numbers to seven digits and all text quoted."""
     text = io.StringIO()
     # Quoted text stays one cell even in a spreadsheet that splits at semicolons.
     writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
@@ -23,6 +25,7 @@ def as_text(rows: Sequence[Row], *, delimiter: str = ",") -> str:
 
 
 def save_csv(rows: Sequence[Row], path: str | PathLike[str], *, overwrite: bool = False) -> None:
+    """Write the rows to a CSV file at `path`, whole or not at all. An existing file is replaced only with `overwrite`."""
     with new_file(path, overwrite=overwrite) as draft:
         draft.write_text(as_text(rows), encoding="utf-8-sig", errors="replace", newline="")
 

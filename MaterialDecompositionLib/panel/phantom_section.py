@@ -21,6 +21,8 @@ from .section import Section, from_library, offer
 
 
 class PhantomSection(Section):
+    """The ROIs are the inserts, and a fit is dropped as soon as anything that it rests on changes."""
+
     def connect(self) -> None:
         ui = self.ui
         self._editors: dict[str, tuple[Any, Any]] = {}

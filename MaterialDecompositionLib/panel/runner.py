@@ -43,6 +43,7 @@ class Runner:
 
     @property
     def is_busy(self) -> bool:
+        """Whether it has work that is not done."""
         return self._steps is not None
 
     def start(self, steps: Steps[Any]) -> None:
@@ -54,6 +55,7 @@ class Runner:
             earlier.close()
 
     def cancel(self) -> None:
+        """Close the work, which undoes what it has begun. `on_end` is not called."""
         steps, self._steps = self._steps, None
         self._timer.stop()
         if steps is not None and not self.is_stepping:

@@ -13,7 +13,8 @@ class HasNode(Protocol):
     """Whatever these fields are put in."""
 
     @property
-    def node(self) -> Node: ...
+    def node(self) -> Node:
+        """The one that holds the values."""
 
 
 class Attribute(Generic[Value]):

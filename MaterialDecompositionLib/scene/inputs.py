@@ -50,6 +50,7 @@ class LoadedVolume:
 
     @property
     def header(self) -> Header:
+        """That of one of its files or, without files, one that holds its name."""
         return (
             self.sampled[0].header
             if self.sampled
@@ -62,10 +63,12 @@ class LoadedVolume:
 
     @property
     def headers(self) -> list[Header]:
+        """Those of the few files that were read."""
         return self.sampled[0].headers if self.sampled else [self.header]
 
     @property
     def slice_count(self) -> int:
+        """0 while it has no voxels."""
         voxel_data = self.node.GetImageData()
         return voxel_data.GetDimensions()[2] if voxel_data else 0
 
@@ -76,6 +79,7 @@ class LoadedVolume:
 
     @property
     def classification(self) -> Classification:
+        """What kind of image it is, and at what energy."""
         if self.node.GetAttribute(QUANTITY_ATTRIBUTE):
             return Classification("material", _("it is a result of this module"))
         if self.holds_several:

@@ -31,6 +31,7 @@ def content(segmentation: Node, segment_id: str) -> Content | None:
 
 
 def set_content(segmentation: Node, segment_id: str, held: Content | None) -> None:
+    """Record what the segment holds, or with None that it is no insert. That outranks its name."""
     text = f"{held.material} {held.mg_ml}" if held else _NO_INSERT
     segmentation.GetSegmentation().GetSegment(segment_id).SetTag(_TAG, text)
 
@@ -38,6 +39,7 @@ def set_content(segmentation: Node, segment_id: str, held: Content | None) -> No
 def reading_phantom(
     low: Node, high: Node, segmentation: Node, energies: Sequence[str] | None, *, same_object: bool = False
 ) -> Steps[PhantomScan]:
+    """The pair, with each segment that holds something as an insert."""
     low, high = yield from separating(low, high)
     read, regions = pair_reader(low, high), []
     ids = segment_ids(segmentation)

@@ -99,10 +99,12 @@ class Result:
 
     @property
     def provenance(self) -> dict[str, Any]:
+        """What made it, as a saved result records that."""
         return json.loads(self.record.GetAttribute(_PROVENANCE))
 
     @property
     def method(self) -> Method:
+        """The one that made it."""
         return METHODS[self.provenance["method"]]
 
     @property
@@ -112,6 +114,7 @@ class Result:
 
     @property
     def calibration(self) -> Calibration:
+        """The one that was used, at the body's median size."""
         return Calibration.from_dict(self.provenance["calibration"])
 
     @property
@@ -199,6 +202,7 @@ def parameter_attribute(name: str) -> str:
 
 
 def set_saved(node: Node, saved: bool) -> None:
+    """Say whether a volume and its display nodes are saved with the scene, which a half-filled one must not be."""
     for one in (node, *map(node.GetNthDisplayNode, range(node.GetNumberOfDisplayNodes()))):
         one.SetSaveWithScene(saved)
 

@@ -51,10 +51,12 @@ class Roi:
 
     @property
     def segment(self) -> Any:
+        """Slicer's own object, or None once it is deleted."""
         return self.segmentation.GetSegmentation().GetSegment(self.segment_id)
 
     @property
     def name(self) -> str:
+        """As the user sees it."""
         return self.segment.GetName()
 
     def tag(self, name: str) -> str:

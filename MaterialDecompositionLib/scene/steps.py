@@ -92,6 +92,7 @@ def through_slices(slices: Generator[int, None, None], count: int, redraw: Calla
 
 
 def finish(steps: Steps[Value]) -> Value:
+    """Run the steps to their end, and return their result."""
     with closing(steps):
         while True:
             try:

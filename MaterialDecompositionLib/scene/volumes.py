@@ -21,6 +21,7 @@ _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
 def ijk_to_ras(node: Node) -> Any:
+    """The VTK matrix from a volume's voxels to its own coordinates."""
     matrix = vtk.vtkMatrix4x4()
     node.GetIJKToRASMatrix(matrix)
     return matrix
@@ -62,6 +63,7 @@ def grid_of(node: Node, *, seen_from: Node | None = None) -> Grid:
 
 
 def image_from(array: Array, grid: Grid) -> sitk.Image:
+    """A copy of the array as an image on this grid."""
     return grid.place(sitk.GetImageFromArray(array))
 
 
@@ -73,6 +75,7 @@ def place(node: Node, grid: Grid) -> None:
 
 
 def add_volume(name: str, array: Array, grid: Grid) -> Node:
+    """A new volume node with a unique name, which shares the array."""
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", slicer.mrmlScene.GenerateUniqueName(name))
     place(node, grid)
     node.CreateDefaultDisplayNodes()
@@ -89,6 +92,7 @@ def share_voxels(node: Node, array: Array) -> None:
 
 
 def vtk_image(array: Array) -> Any:
+    """One that shares a (slice, row, column) array."""
     image = vtk.vtkImageData()
     image.SetDimensions(*array.shape[::-1])
     image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(array.reshape(-1)))

@@ -3,6 +3,7 @@ import pytest
 
 from MaterialDecompositionLib import decompose
 from MaterialDecompositionLib.core.quantities import (
+    ECV,
     ELECTRON_DENSITY,
     IODINE,
     MIXED,
@@ -10,7 +11,7 @@ from MaterialDecompositionLib.core.quantities import (
     URATE,
     VIRTUAL_NON_CONTRAST,
 )
-from MaterialDecompositionLib.measuring.figures import Figures, Statistics, figures_of, figures_of_each
+from MaterialDecompositionLib.measuring.figures import Figures, Statistics, figures_of, figures_of_each, with_blood
 from MaterialDecompositionLib.measuring.readout import Cell, Readout
 from MaterialDecompositionLib.reading.regions import NOWHERE, Region
 from Testing.support.painted import CALIBRATION, HA_AT, IODINE_AT, WATER_AT, as_volume, disc, painted_hu
@@ -82,3 +83,13 @@ def test_a_linear_method_is_flagged_in_a_dense_cyst_and_not_in_a_rod():
     assert cyst.mean(IODINE) < -2
     assert "biased here, where the two images show 0." in cyst.warning
     assert rod.warning == ""
+
+
+def test_the_extracellular_volume_does_not_inherit_a_linear_methods_bias_in_blood():
+    hu = painted_hu(noise_hu=3, iodine=3)
+    hu[:, :, disc(IODINE_AT, 9)] += np.int16([58, 51])[:, None, None]
+    measurement = decompose(*map(as_volume, hu), method="ls-md", calibration=CALIBRATION).measurement
+    blood = figures_of(region(IODINE_AT), measurement)
+    assert blood.mean(IODINE) < 3
+    parameters = with_blood({"haematocrit": 0.4}, blood)
+    assert figures_of(region(IODINE_AT), measurement, ["ecv"], parameters).mean(ECV) == pytest.approx(60, abs=1)
