@@ -8,14 +8,20 @@ DEBIAN_PACKAGES := cmake dcmtk dicom3tools fonts-dejavu-core libdbus-1-3 libegl-
 	libgl1-mesa-dri libglib2.0-0 libxkbcommon0
 ORTHANC := .venv/orthanc/usr/sbin/Orthanc
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+# Two processes with one thread each. A file's tests stay together, since they share their scans.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: test test-torch address demo evaluate benchmark screenshots tables system-packages
+.PHONY: test quick test-torch address demo evaluate benchmark screenshots tables system-packages
 
 test: $(READY) system-packages $(if $(shell command -v apt-get),$(ORTHANC))
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(PYTEST)
+
+quick: $(READY)
+	$(BIN)/ruff check .
+	$(PYTEST) --quiet -m 'not slow'
 
 # The oldest torch is the one that pyproject.toml names, and the newest is whatever pip finds within the range.
 TORCH_oldest := torch==$(shell sed -n 's/.*"torch>=\([0-9.]*\),.*/\1/p' pyproject.toml)

@@ -11,6 +11,20 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOW_FILES = (
+    *("research/test_accuracy.py", "research/test_training.py", "test_packaging.py", "networks/test_torch_versions.py"),
+    *("motion/test_alignment.py", "motion/test_carrying.py", "reading/test_exam.py", "reading/test_forms.py"),
+    *("panel/test_desktop.py", "panel/test_phases.py", "panel/test_reading.py", "panel/test_measuring.py"),
+    "referral/test_key_images.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.as_posix().endswith(SLOW_FILES):
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def real_data():

@@ -25,7 +25,7 @@ def as_text(rows: Sequence[Row], *, delimiter: str = ",") -> str:
 
 
 def save_csv(rows: Sequence[Row], path: str | PathLike[str], *, overwrite: bool = False) -> None:
-    """Write the rows to a CSV file at `path`, whole or not at all. An existing file is replaced only with `overwrite`."""
+    """Write the rows as a CSV file at `path`, whole or not at all. Only `overwrite` replaces an existing file."""
     with new_file(path, overwrite=overwrite) as draft:
         draft.write_text(as_text(rows), encoding="utf-8-sig", errors="replace", newline="")
 
