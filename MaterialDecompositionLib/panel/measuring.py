@@ -13,9 +13,10 @@ from ..core.errors import DecompositionError
 from ..maps.table import MAPS, Request, request, row_named
 from ..scene.carrying import Carrying
 from ..scene.observers import Observers
+from ..scene.outlines import Outlines
 from ..scene.phase import Phase
 from ..scene.result import Result, results_of
-from ..scene.rois import Outlines, rois_of
+from ..scene.rois import rois_of
 from ..scene.segments import edit_events, segment_state
 from ..scene.settings import Settings
 from ..scene.statistics import Measured, Measurer, maps_state

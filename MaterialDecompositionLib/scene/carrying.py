@@ -13,9 +13,10 @@ from ..core.quantities import MIXED
 from ..motion.carrying import Carrier, NotPlacedError
 from ..reading.regions import NOWHERE, Region
 from .measurements import require_present
+from .outlines import Outline, Outlines
 from .phase import Phase
 from .result import results_of, volume_of
-from .rois import NOT_PLACED_TAG, Outline, Outlines, Roi, prefix_of, rois_in, rois_of, segmentations_once_used
+from .rois import NOT_PLACED_TAG, Roi, prefix_of, rois_in, rois_of, segmentations_once_used
 from .round_rois import copy_handles
 from .segmentations import new_segmentation, set_region
 from .steps import Steps, Work, in_background

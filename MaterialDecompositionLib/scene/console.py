@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from ..referral.reading import PhaseReading
 from .carrying import Carrying, carried_segmentation
+from .outlines import Outlines
 from .referring import reading_maker
 from .result import Result
-from .rois import Outlines, rois_in
+from .rois import rois_in
 from .statistics import Measured, Measurer, roi_named, table_node
 from .steps import finish
 from .volumes import Node, remove

@@ -16,8 +16,8 @@ from ..referral.reading import PhaseReading
 from .bone import follow
 from .key_views import KeptView
 from .measurements import measurement_of
+from .outlines import named
 from .result import Result
-from .rois import named
 from .source import source_finder
 from .statistics import Measured
 from .steps import Steps, with_progress

@@ -14,8 +14,9 @@ from ..measuring.readout import Readout
 from ..measuring.spreadsheet import columns
 from .bone import follow
 from .measurements import measurement_of
+from .outlines import Outline, Outlines
 from .result import Result
-from .rois import NOT_PLACED_TAG, Outline, Outlines, Roi
+from .rois import NOT_PLACED_TAG, Roi
 from .steps import Steps, in_background
 from .volumes import Node
 

@@ -87,6 +87,19 @@ def test_two_frames_of_a_sequence_without_dicom_are_picked_by_stepping(a_user):
     assert array(a_user.result.iodine)[2][IODINE_AT[::-1]] == pytest.approx(12, abs=0.1)
 
 
+def test_a_sequence_of_two_frames_without_dicom_is_offered_and_asks_for_its_energies(a_user):
+    proxy = load_sequence(load(names="ab"))
+    a_user.choose("methodBox", "LS-MD")
+    a_user.click("decomposeButton")
+    assert "energies" in a_user.message
+    a_user.type("lowEnergyEdit", "50keV")
+    a_user.type("highEnergyEdit", "100keV")
+    a_user.click("decomposeButton")
+    in_console = a_user.logic.decompose(proxy, energies=("50keV", "100keV"), method="ls-md")
+    assert np.array_equal(array(Result.all()[0].iodine), array(in_console.iodine))
+    assert array(in_console.iodine)[2][disc(IODINE_AT, 3)].mean() == pytest.approx(12, abs=0.3)
+
+
 def test_the_real_philips_files_as_a_sequence(a_user, real_data):
     import pydicom
 
