@@ -4,16 +4,20 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import SimpleITK as sitk
 
 from MaterialDecompositionLib import decompose
 from MaterialDecompositionLib.core.grid import voxels
-from MaterialDecompositionLib.core.limits import RESULT_BYTES_PER_VOXEL
-from MaterialDecompositionLib.methods.table import METHODS
+from MaterialDecompositionLib.maps.table import requests
+from MaterialDecompositionLib.methods.table import DEFAULT_METHOD, METHODS
 from Testing.support.dicom import save, slices_of
 from Testing.support.site import write_phantom
 
-from .common import ENERGIES, STUDY, process, seconds, table, volumes
+from .common import ENERGIES, GIB, STUDY, process, seconds, table, volumes
+
+LONG_STUDY = 1200
+INPUT_BYTES_PER_VOXEL = 2 * 2
 
 
 def write_study(folder, slices):
@@ -43,36 +47,30 @@ def rows(folder):
         return elapsed, peaks[0]
 
     one, study = write_study(folder / "one", 1), write_study(folder / "study", STUDY)
-    yield "--help", *timed("--help")
-    for name, method in METHODS.items():
-        yield f"decompose, {method.label}, 1 slice", *timed("decompose", one, "--method", name, "--out", out)
-        yield f"decompose, {method.label}, {STUDY} slices", *timed("decompose", study, "--method", name, "--out", out)
+    yield "`--help`", *timed("--help")
+    yield "context-net, 1 slice", *timed("decompose", one, "--out", out)
+    yield f"context-net, {STUDY} slices", *timed("decompose", study, "--out", out)
 
     pair, write = plain_simpleitk(study, out)
     reading = seconds(lambda: plain_simpleitk(study, out), 1)
     method = seconds(lambda: pair.append(decompose(*pair, energies=ENERGIES)), 1)
     writing = seconds(lambda: write(pair.pop()), 1)
     shutil.rmtree(out)
-    yield (
-        f"Yardstick: SimpleITK reads ({reading:.1f}), context-net ({method:.1f}), SimpleITK writes ({writing:.1f})",
-        reading + method + writing,
-        "",
-    )
+    yield "The same with SimpleITK reading and writing four maps", reading + method + writing, ""
 
-    for options in ("--format dicom", "--format parametric-map", "--format nifti", "--vnc --kev 50"):
-        yield (
-            f"decompose, LS-MD, {STUDY} slices, {options}",
-            *timed("decompose", study, "--method", "ls-md", *options.split(), "--out", out),
-        )
-    yield f"inspect, {2 * STUDY} files", *timed("inspect", study)
-    yield f"batch, 1 and {STUDY} slices", *timed("batch", one, study, "--out", out)
-    yield "calibrate", *timed("calibrate", *write_phantom(folder), "--out", out / "calibration.json")
+    yield "LS-MD, 1 slice", *timed("decompose", one, "--method", "ls-md", "--out", out)
+    for options in ("--format nrrd", "--format dicom", "--format parametric-map", "--format nifti", "--vnc --kev 50"):
+        arguments = "decompose", study, "--method", "ls-md", *options.split(), "--out", out
+        yield f"LS-MD, {STUDY} slices, `{options}`", *timed(*arguments)
+    yield f"`inspect`, {2 * STUDY} files", *timed("inspect", study)
+    yield f"`batch`, one study of 1 slice and one of {STUDY}", *timed("batch", one, study, "--out", out)
+    yield "`calibrate`, a small phantom", *timed("calibrate", *write_phantom(folder), "--out", out / "calibration.json")
     shutil.rmtree(study)
-    data_gib = 1200 * 512**2 * (2 * 2 + RESULT_BYTES_PER_VOXEL) / 2**30
-    yield (
-        f"decompose, context-net, 1,200 slices ({data_gib:.2f} GiB in and out)",
-        *timed("decompose", write_study(study, 1200), "--out", out),
-    )
+    elapsed, peak_gib = timed("decompose", write_study(study, LONG_STUDY), "--out", out)
+    yield f"context-net, {LONG_STUDY:,} slices", elapsed, peak_gib
+    map_bytes = sum(np.dtype(one.quantity.dtype).itemsize for one in requests(METHODS[DEFAULT_METHOD]))
+    asked_gib = LONG_STUDY * 512**2 * (INPUT_BYTES_PER_VOXEL + map_bytes) / GIB
+    yield "The part of that beyond the inputs and the maps", "", peak_gib - asked_gib
 
 
 def run():

@@ -5,14 +5,17 @@ import subprocess
 import sys
 import time
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
+from MaterialDecompositionLib.maps import bone
 from MaterialDecompositionLib.simulation.phantoms import abdomen_phantom
 from MaterialDecompositionLib.simulation.scanner import SCANNERS, Scanner, as_image
 
 ENERGIES = SCANNERS["kV-switching"]
 STUDY = 300
+GIB = 2**30
 
 
 @cache
@@ -38,6 +41,14 @@ def seconds(work, repeats=3):
         work()
         times.append(time.perf_counter() - started)
     return min(times)
+
+
+def seconds_and_peak_gib(work):
+    """The time of one run, and the most memory that this whole process held during it. It needs Linux."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    elapsed = seconds(work, 1)
+    peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
+    return elapsed, 1024 * int(peak.split()[1]) / GIB
 
 
 def process(*arguments):
@@ -68,4 +79,6 @@ def table(title, header, rows):
 
 
 def set_precision(name):
+    """For all networks from now on. That takes a new bone-net, since the usual one is built once and kept."""
     os.environ["MATERIAL_DECOMPOSITION_PRECISION"] = name
+    bone._network.cache_clear()

@@ -1,21 +1,29 @@
-"""Every map, and every method through the library at several sizes."""
+"""Every map, and every method through the library at several sizes, with its peak memory."""
 
 from functools import partial
 
 import numpy as np
 
 from MaterialDecompositionLib import decompose
+from MaterialDecompositionLib.core.grid import voxels
 from MaterialDecompositionLib.maps.table import offered, request
 from MaterialDecompositionLib.methods.table import METHODS
 
-from .common import STUDY, seconds, table, volumes
+from .common import GIB, STUDY, seconds, seconds_and_peak_gib, table, volumes
 
-SIZES = {"1 slice": (1, 512), "300": (300, 512), "30 of 1024²": (30, 1024)}
+LARGE_SLICES = 10
 
 
-def timed(method, size):
+def timed(method, *size):
     pair = volumes(*size)
     return seconds(lambda: decompose(*pair, method=method).images, 2)
+
+
+def study_run(method):
+    """The seconds for a study, its peak memory in GiB, and how much of that is neither an input nor a map."""
+    pair, maps = volumes(STUDY), []
+    elapsed, peak_gib = seconds_and_peak_gib(lambda: maps.extend(decompose(*pair, method=method).images.values()))
+    return elapsed, peak_gib, peak_gib - sum(voxels(image).nbytes for image in (*pair, *maps)) / GIB
 
 
 def map_rows():
@@ -28,6 +36,14 @@ def map_rows():
 
 
 def run():
+    times, memory = [], []
+    for name, method in METHODS.items():
+        one_slice = timed(name, 1)
+        study, *gib = study_run(name)
+        times.append([method.label, one_slice, study])
+        memory.append([method.label, *gib])
+    # The large slices come last, since the allocator keeps some of their memory.
+    times = [[*row, timed(name, LARGE_SLICES, 1024)] for name, row in zip(METHODS, times, strict=True)]
+    table("The library, in seconds", ["Method", "1 slice", f"{STUDY} slices", f"{LARGE_SLICES} slices of 1024²"], times)
+    table(f"The library on {STUDY} slices, in GiB", ["Method", "Peak", "Beyond the inputs and the maps"], memory)
     table("A map from a finished measurement", ["Map", "One slice, ms", f"{STUDY} slices, s"], map_rows())
-    rows = ([one.label, *(timed(name, size) for size in SIZES.values())] for name, one in METHODS.items())
-    table("The library, in seconds", ["Method", *SIZES], rows)
