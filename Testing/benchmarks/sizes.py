@@ -11,7 +11,9 @@ from MaterialDecompositionLib.methods.table import METHODS
 
 from .common import GIB, STUDY, seconds, seconds_and_peak_gib, table, volumes
 
-LARGE_SLICES = 10
+SIZES = {"1 slice": (1, 512), "10 slices of 1024²": (10, 1024)}
+MEMORY_METHODS = ("ls-md", "u-net", "context-net")
+"""The one that stores the least, the one with the largest tiles, and the default."""
 
 
 def timed(method, *size):
@@ -36,14 +38,9 @@ def map_rows():
 
 
 def run():
-    times, memory = [], []
-    for name, method in METHODS.items():
-        one_slice = timed(name, 1)
-        study, *gib = study_run(name)
-        times.append([method.label, one_slice, study])
-        memory.append([method.label, *gib])
-    # The large slices come last, since the allocator keeps some of their memory.
-    times = [[*row, timed(name, LARGE_SLICES, 1024)] for name, row in zip(METHODS, times, strict=True)]
-    table("The library, in seconds", ["Method", "1 slice", f"{STUDY} slices", f"{LARGE_SLICES} slices of 1024²"], times)
-    table(f"The library on {STUDY} slices, in GiB", ["Method", "Peak", "Beyond the inputs and the maps"], memory)
+    # Memory comes first, since the allocator keeps some of what the large slices take.
+    header = ["Method", "s", "Peak GiB", "GiB beyond the inputs and the maps"]
+    table(f"The library on {STUDY} slices", header, ([METHODS[one].label, *study_run(one)] for one in MEMORY_METHODS))
+    rows = ([one.label, *(timed(name, *size) for size in SIZES.values())] for name, one in METHODS.items())
+    table("The library at other sizes, in seconds", ["Method", *SIZES], rows)
     table("A map from a finished measurement", ["Map", "One slice, ms", f"{STUDY} slices, s"], map_rows())
