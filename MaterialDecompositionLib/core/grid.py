@@ -13,6 +13,8 @@ from .arrays import Array, Floats, Mask
 COARSE_PIXEL_MM = 2.0
 """Enough to tell what lies around a voxel: bone, gas, or the open air."""
 _PROBES = 8
+_SAME_PLACE_VOXELS = 0.02
+_PERPENDICULAR_COSINE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,12 @@ class Grid:
 
     @classmethod
     def of(cls, image: sitk.Image) -> Self:
+        """The grid that this image lies on."""
         return cls(image.GetSize(), image.GetOrigin(), image.GetSpacing(), image.GetDirection())
 
     @classmethod
     def from_steps(cls, size: tuple[int, ...], origin: Floats, steps: Floats) -> Self:
+        """The grid with these `steps`, whose first voxel lies at `origin`."""
         spacing = np.linalg.norm(steps, axis=0)
         return cls(size, tuple(origin.tolist()), tuple(spacing.tolist()), tuple((steps / spacing).ravel().tolist()))
 
@@ -39,6 +43,7 @@ class Grid:
         return np.reshape(self.direction, (3, 3)) * self.spacing
 
     def points(self, indices: Array) -> Floats:
+        """The places in LPS millimetres of indices that are given as (column, row, slice) along the last axis."""
         return indices @ self.steps.T + self.origin
 
     def all_points(self) -> Floats:
@@ -46,10 +51,11 @@ class Grid:
         return self.points(np.moveaxis(np.indices(self.size[::-1])[::-1], 0, -1))
 
     def indices(self, points: Floats) -> Floats:
+        """The inverse of `points`: fractional (column, row, slice) along the last axis."""
         return (points - self.origin) @ np.linalg.inv(self.steps).T
 
     def array_indices(self, points: Floats) -> Floats:
-        """As SciPy takes them: slice, row and column along the first axis."""
+        """The points' indices as SciPy takes them: slice, row and column along the first axis."""
         return np.moveaxis(self.indices(points), -1, 0)[::-1]
 
     def holds(self, points: Floats) -> Mask:
@@ -59,22 +65,26 @@ class Grid:
 
     @property
     def corners(self) -> Floats:
+        """The places of the eight corner voxels' centres."""
         return self.points(np.array(list(itertools.product(*((0, length - 1) for length in self.size)))))
 
     def matches(self, other: "Grid") -> bool:
         """Whether all voxels lie within a fiftieth of a voxel of each other."""
         return self.size == other.size and bool(
-            np.abs(self.indices(other.corners) - self.indices(self.corners)).max() < 0.02
+            np.abs(self.indices(other.corners) - self.indices(self.corners)).max() < _SAME_PLACE_VOXELS
         )
 
     @property
     def voxel_ml(self) -> float:
+        """One voxel's volume in millilitres."""
         return float(abs(np.linalg.det(self.steps))) / 1000
 
     def part(self, first: Array, size: tuple[int, ...]) -> "Grid":
+        """The grid of `size` voxels that starts at the index `first` of this one."""
         return Grid.from_steps(size, self.points(first), self.steps)
 
     def slice(self, index: int) -> "Grid":
+        """The grid of this one slice."""
         return self.part(np.array([0, 0, index]), (*self.size[:2], 1))
 
     def upright(self) -> "Grid":
@@ -83,22 +93,26 @@ class Grid:
         normal = np.cross(steps[:, 0], steps[:, 1])
         steps[:, 2] = normal * abs(normal @ steps[:, 2]) / (normal @ normal)
         indices = (self.corners - self.origin) @ np.linalg.inv(steps).T
-        first, last = np.floor(indices.min(axis=0) + 0.02), np.ceil(indices.max(axis=0) - 0.02)
+        first = np.floor(indices.min(axis=0) + _SAME_PLACE_VOXELS)
+        last = np.ceil(indices.max(axis=0) - _SAME_PLACE_VOXELS)
         return Grid.from_steps(tuple((last - first + 1).astype(int).tolist()), steps @ first + self.origin, steps)
 
     @property
     def is_sheared(self) -> bool:
+        """Whether the axes are not perpendicular, as after gantry tilt."""
         direction = np.reshape(self.direction, (3, 3))
-        return not np.allclose(direction.T @ direction, np.eye(3), atol=1e-4)
+        return not np.allclose(direction.T @ direction, np.eye(3), atol=_PERPENDICULAR_COSINE)
 
     def blank_image(self, dtype: str) -> sitk.Image:
-        """Zeros, as "float32", "int16" or "uint8"."""
+        """An image of zeros on this grid, as "float32", "int16" or "uint8"."""
         return self.new_image({"float32": sitk.sitkFloat32, "int16": sitk.sitkInt16, "uint8": sitk.sitkUInt8}[dtype])
 
     def new_image(self, pixel_type: int) -> sitk.Image:
+        """An image of zeros on this grid, of one of SimpleITK's pixel types."""
         return self.place(sitk.Image(self.size, pixel_type))
 
     def place(self, image: sitk.Image) -> sitk.Image:
+        """The same image, with its origin, spacing and direction changed to this grid's."""
         image.SetOrigin(self.origin)
         image.SetSpacing(self.spacing)
         image.SetDirection(self.direction)
@@ -112,6 +126,7 @@ class Grid:
         interpolator: int = sitk.sitkLinear,
         outside: float = 0,
     ) -> sitk.Image:
+        """The image's values on this grid, and `outside` beyond it. `transform` takes our points to the image's."""
         transform = transform or sitk.Transform()
         resampled: sitk.Image = sitk.Resample(
             image, self.size, transform, interpolator, self.origin, self.spacing, self.direction, outside

@@ -12,7 +12,7 @@ from ..core.arrays import Array
 from ..core.errors import DecompositionError
 from ..core.grid import voxels
 from ..core.limits import require_room
-from ..core.parallel import in_parallel
+from ..core.parallel import cores, in_parallel
 from ..core.quantities import (
     BONE,
     CODED_DETAIL,
@@ -47,8 +47,8 @@ from .measurement import Measurement, Outputs, stored_by
 from .result import BoneSource, Maps, Progress
 from .stored import RESULT_VERSION
 
-_NETWORK_SLICES = 2
-"""Torch has threads of its own. A second slice at a time fills the gaps that NumPy's share of the work leaves."""
+_MOST_NETWORK_SLICES = 4
+"""At once. Each holds its network's features in memory, and torch's own threads use any further cores."""
 
 
 class Job:
@@ -140,7 +140,8 @@ class Job:
         try:
             # The first is the one that somebody is waiting to see, so it has the processor to itself.
             yield fill_slice(first)
-            yield from in_parallel(fill_slice, rest, _NETWORK_SLICES if self.loaded.method.needs_torch else None)
+            threads = min(cores(), _MOST_NETWORK_SLICES) if self.loaded.method.needs_torch else cores()
+            yield from in_parallel(fill_slice, rest, threads)
         finally:
             self.scan.pair.forget()
 

@@ -61,12 +61,12 @@ class Reading:
 
     @cached_property
     def iodine(self) -> Floats:
-        """Never below 0."""
+        """Iodine in mg/mL, which is never below 0."""
         return np.maximum(self.solutes - self.mineral, 0)
 
     @cached_property
     def ha(self) -> Floats:
-        """In the skeleton, with the mineral that the marrow's fat hides."""
+        """HA in mg/mL. In the skeleton, it includes the mineral that the marrow's fat hides."""
         ha_iodine = self.calibration.ha_equivalent[0]
         # Mineral in water is as dense as blood, but lacks the baseline that was taken off for that.
         in_water = tissues.BLOOD_MG_ML * ramp(self.solvent_hu, tissues.MUSCLE_HU, -tissues.MUSCLE_HU)

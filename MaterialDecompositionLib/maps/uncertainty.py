@@ -20,7 +20,7 @@ _NOISE_FACTOR = 1.5
 
 
 def iodine_uncertainty(measured: MeasuredSlice) -> Floats:
-    """In mg/mL, from the noise, the calibration, and half the way to any other reading that is possible."""
+    """One SD in mg/mL, from the noise, the calibration, and half the way to any other reading that is possible."""
     reading = measured.reading
     apart = np.maximum(np.abs(reading.other_iodine - reading.iodine), reading.owed_to_fat)
     from_slope = _share_from(measured.calibration) * np.maximum(reading.iodine, reading.other_iodine)

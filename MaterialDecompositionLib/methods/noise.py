@@ -8,6 +8,7 @@ _LAG_PX = 3
 _SAMPLES = 4096
 _FEWEST_SAMPLES = 32
 _GAS_HU = -400
+_TRIMMINGS = 6
 
 # Rounding both images to whole HU gives about this much.
 _FLOOR = np.diag([0.005, 0.25]) ** 2
@@ -40,7 +41,7 @@ def noise_covariance(equivalents: Floats, *, block_px: int = 1) -> Floats:
         return _FLOOR
     products = np.stack([samples[0] ** 2, samples[0] * samples[1], samples[0] * samples[1], samples[1] ** 2])
     covariance = products.mean(axis=1).reshape(2, 2) + _FLOOR
-    for _ in range(6):
+    for _ in range(_TRIMMINGS):
         distance = np.einsum("p,ps->s", np.linalg.inv(covariance).ravel(), products)
         kept = distance <= np.partition(distance, 3 * len(distance) // 4)[3 * len(distance) // 4]
         covariance = np.einsum("ps,s->p", products, kept).reshape(2, 2) / (kept.sum() * _KEPT_VARIANCE) + _FLOOR

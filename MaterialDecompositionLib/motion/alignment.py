@@ -26,6 +26,8 @@ _LEAST_GAIN = 0.7
 _SLICES_SMEARED = 2
 """A field carries a jolt over into the slice on either side."""
 _TRIED_EVERY_MM = 12.0
+_CORRECTED_PERCENTILE = 99
+_OVERLAP_POINTS_ACROSS = 17
 _SHRUNK, _REGISTERED, _FITTED, _PREPARED, _RESAMPLED = 0.05, 0.45, 0.55, 0.65, 0.92
 """The shares of the work that are done by then."""
 
@@ -35,7 +37,8 @@ class Stacking(Protocol):
 
     slice_mm: float
 
-    def slices(self, volume: Array) -> Array: ...
+    def slices(self, volume: Array) -> Array:
+        """A view of the volume as a stack of those slices."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Alignment:
 
     @property
     def transform(self) -> sitk.Transform | None:
-        """From points of the low volume to those of the high one as it came. None if nothing was registered."""
+        """The transform from the low volume's points to the high one's as it came, or None if none was found."""
         return self.field.to_transform() if self.field else None
 
     @property
@@ -71,7 +74,7 @@ class Alignment:
 
     @property
     def record(self) -> dict[str, Any]:
-        """For a result's provenance."""
+        """The alignment's entry in a result's provenance."""
         return {
             "resampled": self.resampled,
             "corrected_mm": round(self.corrected_mm, 2),
@@ -145,7 +148,7 @@ def _corrected(
     stacks = (stacking.slices(voxels(image)) for image in (low, moved))
     after = survey(*stacks, in_full=True, report=part_of(report, _RESAMPLED, 1))
     distances_mm = np.linalg.norm(field.displacements_mm[in_tissue(fixed, field)], axis=-1)
-    corrected_mm = np.percentile(distances_mm, 99) if distances_mm.size else 0
+    corrected_mm = np.percentile(distances_mm, _CORRECTED_PERCENTILE) if distances_mm.size else 0
     return Alignment(moved, True, after, field, float(corrected_mm)) if _is_better(after, before) else None
 
 
@@ -191,7 +194,7 @@ def _refusal(circumstance: str) -> DecompositionError:
 
 
 def _require_overlap(grid: Grid, other: Grid) -> None:
-    columns, rows = (np.linspace(0, length - 1, 17) for length in grid.size[:2])
+    columns, rows = (np.linspace(0, length - 1, _OVERLAP_POINTS_ACROSS) for length in grid.size[:2])
     lattice = np.stack(np.meshgrid(columns, rows, np.arange(grid.size[2])), axis=-1)
     if not other.holds(grid.points(lattice)).any():
         raise DecompositionError("The low and high volumes do not overlap in the patient.")

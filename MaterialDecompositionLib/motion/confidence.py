@@ -23,7 +23,7 @@ _MOST_OUTSIDE_SHARE, _MOST_DOUBTFUL_SHARE = 0.1, 0.25
 
 
 class Confidence:
-    """In the `field` from `fixed` to `moving`, which are `shrunk` volumes, judged in voxels of `voxel_mm`."""
+    """How far to trust the `field` from `fixed` to `moving`, two `shrunk` volumes, judged in voxels of `voxel_mm`."""
 
     def __init__(self, fixed: sitk.Image, moving: sitk.Image, field: Field, voxel_mm: float) -> None:
         self._fixed, self._moving, self._field = fixed, moving, field

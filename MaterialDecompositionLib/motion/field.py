@@ -28,7 +28,7 @@ class Field:
 
     @classmethod
     def of_image(cls, image: sitk.Image) -> Self:
-        """From an image of vectors."""
+        """The field that an image of vectors holds."""
         return cls(sitk.GetArrayFromImage(image).astype(np.float32), Grid.of(image))
 
     @classmethod
@@ -47,7 +47,7 @@ class Field:
         return cls(np.zeros((1, 1, 1, 3), np.float32), whole)
 
     def to_transform(self) -> sitk.Transform:
-        """As `sitk.Resample` needs it, to bring the other scan onto the first."""
+        """The transform that `sitk.Resample` needs to bring the other scan onto the first."""
         image = sitk.GetImageFromArray(self.displacements_mm.astype(np.float64), isVector=True)
         return sitk.DisplacementFieldTransform(self.grid.place(image))
 

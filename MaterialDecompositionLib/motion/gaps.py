@@ -10,7 +10,7 @@ from ..reading.coverage import NO_DATA_HU
 
 
 class Gaps:
-    """Of an aligned stack of slices: those that are `displaced`, and the ends that it lacks if it was `resampled`."""
+    """An aligned stack's gaps: the slices that are `displaced`, and the ends that it lacks if it was `resampled`."""
 
     def __init__(self, high: Array, displaced: list[int], *, resampled: bool) -> None:
         self._displaced = set(displaced)

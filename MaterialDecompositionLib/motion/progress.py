@@ -10,7 +10,7 @@ OnShare = Callable[[float], None]
 
 
 def unheard(share: float) -> None:
-    """For work that nobody follows."""
+    """Ignore the share, for work that nobody follows."""
 
 
 def part_of(report: OnShare, start: float, end: float) -> OnShare:

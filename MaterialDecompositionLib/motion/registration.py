@@ -26,6 +26,7 @@ _FINE_SD, _BROAD_SD = 0.5, 1.0
 FEWEST_SLICES = 4
 """A thinner volume shows no motion across its slices."""
 _TRUNCATE = 2.5
+_BLUR_SD_VOXELS = 0.4
 _FAINTEST_EDGE_HU = 12.0
 _LIGHTEST_FAT_HU, _GAS_CONTRAST = -150.0, 0.3
 """Below fat, contrast is cut to this share, or the skin and the lungs would drown every edge near them."""
@@ -64,7 +65,7 @@ def shrunk(read: Callable[[int], Floats], grid: Grid, voxel_mm: float, report: O
 def blurred(image: sitk.Image, voxel_mm: float) -> sitk.Image:
     """Smooth enough to be sampled in voxels of this size."""
     grid, hu = Grid.of(image), voxels(image)
-    sds = np.sqrt(np.maximum((voxel_mm / np.array(grid.spacing[::-1])) ** 2 - 1, 0)) * 0.4
+    sds = np.sqrt(np.maximum((voxel_mm / np.array(grid.spacing[::-1])) ** 2 - 1, 0)) * _BLUR_SD_VOXELS
     lacking = np.isnan(hu)
     smooth = ndimage.gaussian_filter(np.where(lacking, np.float32(AIR_HU), hu), sds, mode="nearest", truncate=_TRUNCATE)
     smooth[lacking] = np.nan

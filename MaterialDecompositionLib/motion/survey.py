@@ -20,13 +20,14 @@ _DISPLACED_PX, _DISPLACED_SHARE = 0.25, 0.25
 MOST_DISPLACED, _MOST_MOVED = 1 / 3, 0.1
 """The share of the slices, and that of the edges in the other slices."""
 _FEWEST_EDGES = 6
+_QUICK_FROM_TILES = 8
 _TISSUE_HU, _AIR_HU = -200, -800
 _MOST_AIR_AGAINST_TISSUE = 0.25
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """On one slice."""
+    """How well the edges of one slice line up."""
 
     tiles: Tiles
     air_against_tissue: float
@@ -50,7 +51,7 @@ class Verdict:
 
     @property
     def moved_share(self) -> float:
-        """Of the tiles with edges."""
+        """The share of the tiles with edges that moved."""
         return float(self.tiles.moved.sum() / max(self.tiles.edges.sum(), 2 * _FEWEST_EDGES))
 
     def _is_shifted(self, limit_px: float) -> bool:
@@ -90,7 +91,7 @@ class Survey:
 
     @property
     def longest_disturbance(self) -> int:
-        """In slices that follow each other."""
+        """The greatest number of disturbed slices in a row."""
         runs = groupby(index - place for place, index in enumerate(self.disturbed))
         return max((len(list(run)) for _, run in runs), default=0)
 
@@ -111,7 +112,7 @@ class Survey:
 
 
 def survey(low: Array, high: Array, *, in_full: bool = False, report: OnShare = unheard) -> Survey:
-    """Of two stacks of slices. Unless `in_full`, a quick look picks the slices that are measured, besides a few."""
+    """The survey of two stacks. Unless `in_full`, it measures a few slices and those that a quick look picks."""
     probes = probe_indices(len(low))
 
     def judge(index: int) -> Verdict | bool:
@@ -127,7 +128,7 @@ def survey(low: Array, high: Array, *, in_full: bool = False, report: OnShare = 
 
 
 def spot_check(low: Array, high: Array) -> Survey:
-    """Of a few slices only."""
+    """The survey of a few slices only."""
     block_px = finest_block_px(low.shape[1:])
     verdicts = {index: one for index in probe_indices(len(low)) if (one := _verdict(low, high, index, 1, block_px))}
     return Survey(verdicts, len(verdicts), low.shape[1:])
@@ -136,7 +137,8 @@ def spot_check(low: Array, high: Array) -> Survey:
 def _quick_look(low: Array, high: Array, index: int) -> Verdict | None:
     """In blocks twice as wide, each from four of its pixels."""
     step = finest_block_px(low.shape[1:])
-    return _verdict(low, high, index, step, 2 * step) if min(low.shape[1:]) >= 8 * TILE * step else None
+    is_large = min(low.shape[1:]) >= _QUICK_FROM_TILES * TILE * step
+    return _verdict(low, high, index, step, 2 * step) if is_large else None
 
 
 def _verdict(low: Array, high: Array, index: int, step: int, block_px: int) -> Verdict | None:

@@ -25,9 +25,14 @@ from .layout import Layout
 from .size_profile import SizeProfile, size_profile
 from .spectral_data import clipping_limits, copied
 
+_GLANCE_STEP_PX, _LOWEST_DATA_HU = 8, -1500
+"""A slice has data if, among every so many of its pixels, one lies above this."""
+
 
 @dataclass(frozen=True)
 class PairSlice:
+    """One slice of both energies, and where either has no data."""
+
     hu: Floats
     """(low, high), with air wherever there is no data, or a nearby slice in the gaps that alignment leaves."""
     lacking: Mask
@@ -70,7 +75,7 @@ class PreparedPair:
 
     @property
     def files(self) -> list[Path]:
-        """Those that the two volumes were read from."""
+        """The files that the two volumes were read from."""
         return self.low.files + self.high.files
 
     @property
@@ -79,6 +84,7 @@ class PreparedPair:
         return {"alignment": self.alignment.record, "same_object": self.low.same_object}
 
     def slice(self, index: int) -> PairSlice:
+        """One of the layout's slices in HU, with what is missing, clipped or copied marked as lacking."""
         hu = np.stack([volume[index] for volume in self._volumes], dtype=np.float32)
         gaps = self._gaps.fill(hu, self._volumes, index)
         lacking = lacks_data(*hu)
@@ -94,11 +100,12 @@ class PreparedPair:
 
     def probes(self) -> Floats:
         """A few slices that have data, as (energy, slice, row, column) with NaN for no data."""
-        covered = [index for index, one in enumerate(self._volumes[1]) if one[::8, ::8].max() > -1500] or [0]
+        tops = self._volumes[1][:, ::_GLANCE_STEP_PX, ::_GLANCE_STEP_PX].max(axis=(1, 2))
+        covered = np.flatnonzero(tops > _LOWEST_DATA_HU).tolist() or [0]
         slices = [self.slice(covered[index]) for index in probe_indices(len(covered))]
         return np.stack([np.where(one.lacking, np.float32(np.nan), one.hu) for one in slices], axis=1)
 
     @cached_property
     def sizes(self) -> SizeProfile:
-        """From the low image, which has the larger field of view on a dual-source scanner."""
+        """The body's diameters in the low image, which has the larger field of view on a dual-source scanner."""
         return size_profile(self.low, self.layout)
