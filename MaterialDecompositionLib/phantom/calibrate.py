@@ -43,8 +43,8 @@ class PhantomScan:
     ) -> Self:
         """Return the scan with each insert measured and, if the energies are known, freed of the rods' hardening."""
         scans = read_pair(low, high, same_object=same_object)
-        known = resolve_energies(*scans, energies)
         pair = PreparedPair(*scans)
+        known = resolve_energies(*scans, energies, lambda: pair)
         regions = segmentation if isinstance(segmentation, list) else read_regions(segmentation, pair.grid)
         inserts = measure_inserts(pair, regions)
         used = {insert.region.name for insert in inserts}
