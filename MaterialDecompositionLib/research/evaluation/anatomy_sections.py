@@ -26,6 +26,7 @@ _LABELS = [method.label for method in METHODS.values()]
 
 
 def anatomy_maps(page: Page, scans: Scans) -> None:
+    """Add each method's maps of the anatomy to the page, with its iodine in the organs."""
     abdomen, chest = scans.abdomens[0], scans.chests[0]
     shown: dict[str, tuple[Trial, tuple[str, ...]]] = {
         "Abdomen phantom (Figure 8)": (
@@ -92,6 +93,7 @@ def findings(page: Page, scans: Scans) -> None:
 
 
 def non_contrast(page: Page, scans: Scans) -> None:
+    """Add the virtual non-contrast images to the page, beside a scan without iodine."""
     page.heading("Virtual against true non-contrast (Figure 9)")
     page.text("The true one is the same phantom scanned without iodine, as a 70 keV image.")
     enhanced, plain = (
@@ -109,6 +111,7 @@ def non_contrast(page: Page, scans: Scans) -> None:
 
 
 def mass_conservation(page: Page, scans: Scans) -> None:
+    """Add each method's mass-conservation map to the page, and its readings beside the paper's."""
     page.heading("Mass conservation (Figure 12)")
     trial = scans.abdomens[0]
     slices = {METHODS[name].label: middle(trial.volume(name, MASS_CONSERVATION)) for name in METHODS}
@@ -124,6 +127,7 @@ def mass_conservation(page: Page, scans: Scans) -> None:
 
 
 def ablations(page: Page, scans: Scans, steps: int) -> None:
+    """Train the network and its variants for `steps` batches each, and add their errors to the page."""
     page.heading("Without the gradient-correlation term, and with a 7×7 branch (Figure 11)")
     recipe = dataclasses.replace(SHIPPED["incept-net"], steps=steps, frozen_norm_from=0.25)
     page.text(

@@ -38,6 +38,7 @@ _ROOM_MM, _APART_MM, _FROM_THE_ENDS_MM = 5.0, 30.0, 22.0
 
 
 def still(points: Floats) -> Floats:
+    """Return the points as they are: the motion of a patient who does not move."""
     return points
 
 
@@ -64,6 +65,7 @@ class Body:
 
     @property
     def grid(self) -> Grid:
+        """Return the grid of the body at rest."""
         return self.anatomy.grid
 
     @property

@@ -30,10 +30,12 @@ _PAPER = {
 
 
 def finding(page: Page, claim: str, holds: bool, evidence: str) -> None:
+    """Add one of the paper's claims to the page, with whether it holds here and the evidence."""
     page.text(f"The paper finds that {claim}. {'Reproduced' if holds else 'NOT reproduced'}: {evidence}.")
 
 
 def accuracy(page: Page, scans: Scans) -> None:
+    """Add each method's iodine error and noise to the page, beside the paper's."""
     page.heading("Accuracy and noise beside the paper's (section 3.3)")
     page.text("Photon-counting bins, routine and low dose together. Ours are simulated; the paper's are real scans.")
     trials = [scans.inserts[PAPER_SCANNER, dose] for dose in (LOW_DOSE_MGY, ROUTINE_DOSE_MGY)]
@@ -55,6 +57,7 @@ def accuracy(page: Page, scans: Scans) -> None:
 
 
 def by_dose(page: Page, scans: Scans) -> None:
+    """Add each method's iodine error and the noise that it removes to the page, by scanner and dose."""
     page.heading("Iodine MAE and noise removed, by scanner and dose (Figure 7)")
     labels = [method.label for method in METHODS.values()]
     rows = [
@@ -85,6 +88,7 @@ def by_dose(page: Page, scans: Scans) -> None:
 
 
 def phantom_maps(page: Page, scans: Scans) -> None:
+    """Add each method's maps of the insert phantom to the page."""
     page.heading("The inserts' maps at routine dose (Figure 4)")
     trial = scans.inserts[PAPER_SCANNER, ROUTINE_DOSE_MGY]
     page.picture(comparison(trial.middle_slices(METHODS)))
@@ -94,6 +98,7 @@ def phantom_maps(page: Page, scans: Scans) -> None:
 
 
 def small_inserts(page: Page, scans: Scans) -> None:
+    """Add how each method shows the smallest iodine inserts to the page, at two doses."""
     page.heading("Inserts of 2, 5 and 10 mm at 5 mg/mL (Figures 5 and 6)")
     phantom, names = paper_phantom(), [f"iodine 5 ({size} mm)" for size in (2, 5, 10)]
     for dose in (ROUTINE_DOSE_MGY, LOW_DOSE_MGY):
@@ -130,6 +135,7 @@ def small_inserts(page: Page, scans: Scans) -> None:
 
 
 def loss_curves(page: Page) -> None:
+    """Add the training and validation losses of the shipped weights to the page."""
     page.heading("Loss curves of the shipped weights (Figure 3)")
     page.text(
         "Samples are generated anew throughout, so there is no fixed set to overfit. The first fiftieth is left out."

@@ -44,6 +44,8 @@ _BONES = ("vertebrae", "rib", "sternum", "sacrum", "hip", "scapula")
 
 @dataclass(frozen=True)
 class RealAnatomy:
+    """A real patient's scan as known amounts of materials, from which any energy can be painted."""
+
     grid: Grid
     materials: dict[str, Floats]
     """mg/mL of "ha", "iodine", "muscle" and "fat"."""
@@ -88,6 +90,7 @@ class RealAnatomy:
 
     @property
     def truth(self) -> dict[str, Floats]:
+        """Return the maps that a perfect decomposition would give, by their keys."""
         return true_maps(self.materials)
 
     def trial(self, energies: tuple[str, str], seed: int) -> Trial:

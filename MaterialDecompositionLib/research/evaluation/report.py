@@ -12,6 +12,7 @@ from .targets import targets
 
 
 def full_report(slices: int, ablation_steps: int, data: Path | None, announce: Callable[[str], None]) -> Page:
+    """Return the whole evaluation as a page. The parts on real anatomy and real rods need `data`."""
     scans, page = Scans(slices, data), Page("The evaluation of Gong et al., repeated on simulated scans")
     page.text(
         f"Every figure of ours is from simulated scans, of {slices} slices each, calibrated from physics as a user's "

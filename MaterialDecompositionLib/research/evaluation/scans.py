@@ -42,6 +42,7 @@ class Scans:
 
     @cached_property
     def inserts(self) -> dict[tuple[str, float], Trial]:
+        """Return the paper's insert phantom, by scanner and dose in mGy."""
         return {
             (scanner, dose): Trial.of(paper_phantom(), scanner, dose_mgy=dose, slices=self.slices)
             for scanner in SCANNERS
@@ -50,14 +51,17 @@ class Scans:
 
     @cached_property
     def inserts_at_kev(self) -> Trial:
+        """Return the paper's insert phantom as two monoenergetic images."""
         return Trial.of(paper_phantom(), "monoenergetic", slices=self.slices)
 
     @cached_property
     def abdomens(self) -> list[Trial]:
+        """Return the abdomen phantom on each scanner, and as monoenergetic images."""
         return [Trial.of(abdomen_phantom(), scanner, slices=self.slices) for scanner in ENERGIES]
 
     @cached_property
     def chests(self) -> list[Trial]:
+        """Return the chest phantom on each scanner."""
         return [Trial.of(chest_phantom(), scanner, slices=self.slices) for scanner in SCANNERS]
 
     @cached_property
@@ -107,10 +111,12 @@ class Scans:
 
     @cached_property
     def real_anatomy(self) -> list[Trial]:
+        """Return the real abdomen painted at two kV and at two keV, or nothing without the data."""
         return [self._abdomen.trial(ENERGIES[name], seed) for seed, name in enumerate(KV_AND_KEV)] if self._data else []
 
     @cached_property
     def findings(self) -> list[Trial]:
+        """Return the real abdomen with added findings, at two kV and at two keV, or nothing without the data."""
         versions = with_findings(self._abdomen) if self._data else []
         return [one.trial(ENERGIES[name], seed) for seed, one in enumerate(versions, 3) for name in KV_AND_KEV]
 
@@ -122,6 +128,7 @@ class Scans:
 
     @cached_property
     def lung_defects(self) -> list[Trial]:
+        """Return the chest phantom with a perfusion defect, at two kV and at two keV."""
         return [Trial.of(chest_with_a_defect(), scanner, slices=self.slices, size=384) for scanner in KV_AND_KEV]
 
     @cached_property
@@ -134,6 +141,7 @@ class Scans:
 
     @cached_property
     def real_rods(self) -> dict[str, Trial]:
+        """Return rods painted with real scanners' readings, by name, or nothing without the data."""
         return real_rods(self._data / "tables") if self._data else {}
 
     @cached_property

@@ -25,6 +25,7 @@ def edge_width_mm(volume: Array, phantom: Phantom, insert: str) -> float:
 
 
 def around(image: Array, phantom: Phantom, insert: str, reach_mm: float) -> Array:
+    """Return the square of a slice that reaches `reach_mm` to each side of an insert's centre."""
     pixel_mm = phantom.field_of_view_mm / len(image)
     column, row = (round(place / pixel_mm + (len(image) - 1) / 2) for place in phantom[insert].centre_mm)
     reach = round(reach_mm / pixel_mm)

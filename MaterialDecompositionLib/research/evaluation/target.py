@@ -8,6 +8,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Target:
+    """A figure that was measured in one or more cases, with the range in which all should lie."""
+
     name: str
     lowest: float
     highest: float
@@ -16,6 +18,7 @@ class Target:
 
     @property
     def goal(self) -> str:
+        """Return the allowed range as text, which is empty if any value will do."""
         if self.lowest == -np.inf:
             return f"≤ {self.highest:{self.style}}" if self.highest < np.inf else ""
         return (
@@ -26,10 +29,12 @@ class Target:
 
     @property
     def is_met(self) -> bool:
+        """Return whether every value lies in the allowed range."""
         return self.lowest <= min(self.values) and max(self.values) <= self.highest
 
     @property
     def figure(self) -> str:
+        """Return the worst value as text if only one end is limited, and otherwise the range of the values."""
         ends = [f"{end(self.values):{self.style}}" for end in (min, max)]
         if (self.lowest == -np.inf) != (self.highest == np.inf):
             return ends[self.lowest == -np.inf]

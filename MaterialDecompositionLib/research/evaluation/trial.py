@@ -27,6 +27,8 @@ ENERGIES = SCANNERS | {"monoenergetic": ("50keV", "100keV")}
 
 @dataclass
 class Trial:
+    """A simulated pair with its true maps and named regions, on which the methods are measured."""
+
     images: tuple[sitk.Image, sitk.Image]
     truth: dict[Quantity, Floats]
     regions: dict[str, Mask]
@@ -72,6 +74,7 @@ class Trial:
         return Trial(other.images, other.truth, other.regions, calibrate(*self.images, inserts))
 
     def maps(self, method: str | Weights) -> Maps:
+        """Return the maps by the named method or by these weights. Each is computed once."""
         name, weights = (method, None) if isinstance(method, str) else (None, method)
         key = name or (weights.fingerprint if weights else "")
         if key not in self._maps:
@@ -79,23 +82,29 @@ class Trial:
         return self._maps[key]
 
     def volume(self, method: str | Weights, quantity: Quantity = IODINE) -> Array:
+        """Return the voxels of one of a method's maps."""
         return voxels(self.maps(method).images[quantity])
 
     def within(self, region: str | Mask, volume: Array) -> Array:
+        """Return the volume's values in a region, which is a name or a mask, as a flat array."""
         shape = self.images[0].GetSize()[::-1]
         mask = self.regions[region] if isinstance(region, str) else region
         return np.broadcast_to(volume, shape)[np.broadcast_to(mask, shape)]
 
     def mean(self, method: str | Weights, region: str, quantity: Quantity = IODINE) -> float:
+        """Return the mean of a method's map in the region."""
         return float(self.within(region, self.volume(method, quantity)).mean())
 
     def sd(self, method: str | Weights, region: str, quantity: Quantity = IODINE) -> float:
+        """Return the standard deviation of a method's map in the region."""
         return float(self.within(region, self.volume(method, quantity)).std())
 
     def nominal(self, region: str, quantity: Quantity = IODINE) -> float:
+        """Return the true mean in the region."""
         return float(self.within(region, self.truth[quantity]).mean())
 
     def bias(self, method: str | Weights, region: str, quantity: Quantity = IODINE) -> float:
+        """Return how far a method's mean in the region lies above the truth."""
         return self.mean(method, region, quantity) - self.nominal(region, quantity)
 
     def mae(self, method: str | Weights, regions: Iterable[str]) -> float:
@@ -103,12 +112,14 @@ class Trial:
         return float(np.mean([abs(self.bias(method, region)) for region in regions]))
 
     def noise_removed(self, method: str | Weights, regions: Iterable[str], quantity: Quantity = IODINE) -> float:
+        """Return the share of LS-MD's standard deviation that a method removes, averaged over the regions."""
         return float(
             np.mean([1 - self.sd(method, name, quantity) / self.sd("ls-md", name, quantity) for name in regions])
         )
 
     @property
     def body(self) -> Mask:
+        """Return where the truth holds soft tissue."""
         return self.truth[SOFT_TISSUE] > 100
 
     def middle_slices(self, methods: Iterable[str]) -> dict[str, dict[Quantity, Array]]:
@@ -123,8 +134,10 @@ class Trial:
 
 
 def by_quantity(truth: dict[str, Floats]) -> dict[Quantity, Floats]:
+    """Return the true maps by their quantities in place of their keys."""
     return {quantity: truth[quantity.key] for quantity in (HA, IODINE, SOFT_TISSUE, VIRTUAL_NON_CONTRAST)}
 
 
 def middle(volume: Array) -> Array:
+    """Return a volume's middle slice, or a slice as it is."""
     return volume if volume.ndim == 2 else volume[len(volume) // 2]
