@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..core.arrays import Floats, Mask
+from ..core.arrays import Array, Floats
 from ..core.errors import DecompositionError
 from ..core.grid import Grid, voxels
 from ..physics.materials import AIR_HU
@@ -14,8 +14,10 @@ from ..reading.coverage import marked
 from ..reading.regions import Region
 from .confidence import Confidence
 from .progress import OnShare, part_of, unheard
-from .registration import Level, register, shrunk
+from .registration import Level, in_tissue, register, shrunk
 from .rigid import placed
+from .shapes import moved_whole, warped
+from .sliding import Sliding
 
 _SHRUNK_MM = 3.0
 _LEVELS = (Level(7, 4, 20, 16, 6), Level(4.5, 2, 12, 10))
@@ -25,6 +27,9 @@ _SHRUNK, _PLACED, _REGISTERED = 0.15, 0.25, 0.95
 """The shares of the work that are done by then."""
 _MOST_SAMPLES = 2000
 _MARGIN_MM = 12.0
+_SMALL_RADIUS_MM = 25.0
+"""A region within this of its middle moves as a whole. A larger one bends with the field."""
+_BONE_HU = 150.0
 
 
 class NotPlacedError(DecompositionError):
@@ -43,6 +48,8 @@ class Carrier:
         fixed = _toned(target, part_of(progress, _SHRUNK / 2, _SHRUNK))
         self._field = register(fixed, moving, placed(fixed, moving), _LEVELS, part_of(progress, _PLACED, _REGISTERED))
         self._confidence = Confidence(fixed, moving, self._field, _LEVELS[-1].voxel_mm)
+        self._turn = self._field.turn(in_tissue(fixed, self._field))
+        self._sliding = Sliding(fixed, moving, self._field, float(np.interp(_BONE_HU, *_TONE_HU)))
         progress(1.0)
 
     def carry(self, region: Region) -> Region:
@@ -52,14 +59,20 @@ class Carrier:
         own = self._source.part(np.array([part.start or 0 for part in region.box[::-1]]), region.mask.shape[::-1])
         inside = np.argwhere(region.mask)[:, ::-1]
         sample = np.random.default_rng(0).choice(inside, min(len(inside), _MOST_SAMPLES), replace=False)
-        places = self._placed(own.points(sample))
+        points = own.points(sample)
+        places = self._placed(points)
+        middle = own.points(inside.mean(axis=0))
+        if np.linalg.norm(points - middle, axis=1).max() <= _SMALL_RADIUS_MM:
+            place = self._checked(middle, places.mean(axis=0) + middle - points.mean(axis=0))
+            places = place + (points - middle) @ self._turn
+            self._require_trusted(points, places)
+            first, part = self._around(places)
+            mask = moved_whole(region.mask, own, part, place, self._turn.T)
+        else:
+            ends = own.points(inside[np.concatenate([inside.argmin(axis=0), inside.argmax(axis=0)])])
+            first, part = self._around(np.concatenate([places, self._field.origins_of(ends)]))
+            mask = warped(region.mask, own, part, self._field)
         outside = float(np.mean(~self._target.holds(places)))
-
-        outline = own.points(np.concatenate([sample, inside[inside.argmin(axis=0)], inside[inside.argmax(axis=0)]]))
-        indices, margin = self._target.indices(self._field.origins_of(outline)), _MARGIN_MM / min(self._target.spacing)
-        first = np.maximum(indices.min(axis=0) - margin, 0).astype(int)
-        end = np.minimum(indices.max(axis=0) + margin + 1, self._target.size).astype(int)
-        mask = self._warped(region.mask, own, self._target.part(first, tuple((end - first).tolist())))
         for box in ndimage.find_objects(mask.view(np.uint8)):
             tight = tuple(
                 slice(at + part.start, at + part.stop) for at, part in zip(first[::-1].tolist(), box, strict=True)
@@ -68,28 +81,35 @@ class Carrier:
         raise NotPlacedError("it is too small for the other scan's voxels")
 
     def carry_point(self, point_lps: Sequence[float]) -> tuple[float, ...]:
-        """Where a point of the source lies in the target, in LPS millimetres. Raises `NotPlacedError`."""
+        """Roughly where a point of the source lies in the target, in LPS millimetres. Raises `NotPlacedError`.
+
+        It serves to line up views. Unlike a small region, it is not checked for sliding.
+        """
         return tuple(self._placed(np.array([point_lps], float))[0].tolist())
 
     def _placed(self, points: Floats) -> Floats:
         places = self._field.origins_of(points)
-        if reason := self._confidence.doubt(points, places, self._source.holds(points) & self._target.holds(places)):
-            raise NotPlacedError(reason)
+        self._require_trusted(points, places)
         return places
 
-    def _warped(self, mask: Mask, own: Grid, part: Grid) -> Mask:
-        """On a part of the target's grid. A region thinner than the target's slices keeps to the nearest of them."""
-        thickness_mm = np.count_nonzero(mask.any(axis=(1, 2))) * own.spacing[2]
-        if thickness_mm < part.spacing[2]:
-            middle = np.array([0, 0, np.flatnonzero(mask.any(axis=(1, 2))).mean()])
-            mask = mask.max(axis=0, keepdims=True)
-            steps = own.steps * (1, 1, part.spacing[2] / own.spacing[2])
-            own = Grid.from_steps(mask.shape[::-1], own.points(middle), steps)
-        warped = np.zeros(part.size[::-1], bool)
-        for index, one in enumerate(warped):
-            places = self._field.places(part.slice(index), own)
-            one[:] = ndimage.map_coordinates(mask, places, order=0, mode="grid-constant")
-        return warped
+    def _require_trusted(self, points: Floats, places: Floats) -> None:
+        if reason := self._confidence.doubt(points, places, self._source.holds(points) & self._target.holds(places)):
+            raise NotPlacedError(reason)
+
+    def _checked(self, point: Floats, place: Floats) -> Floats:
+        """The field's place for a point, unless organs have slid: then the one that its own surroundings give."""
+        if not self._sliding.shows_at(place):
+            return place
+        if (found := self._sliding.found(point, place, self._turn)) is None:
+            raise NotPlacedError("the organs slid between the scans, and nothing near it shows how far")
+        return found
+
+    def _around(self, places: Floats) -> tuple[Array, Grid]:
+        """The first index of the part of the target's grid that holds these places with a margin, and that part."""
+        indices, margin = self._target.indices(places), _MARGIN_MM / min(self._target.spacing)
+        first = np.maximum(indices.min(axis=0) - margin, 0).astype(int)
+        end = np.minimum(indices.max(axis=0) + margin + 1, self._target.size).astype(int)
+        return first, self._target.part(first, tuple((end - first).tolist()))
 
 
 def _toned(image: sitk.Image, report: OnShare) -> sitk.Image:

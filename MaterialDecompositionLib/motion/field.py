@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Mask
 from ..core.grid import Grid
 
 _INVERSION_STEPS = 30
@@ -46,6 +46,12 @@ class Field:
         whole = Grid.from_steps((1, 1, 1), grid.corners.mean(axis=0), grid.steps * grid.size)
         return cls(np.zeros((1, 1, 1, 3), np.float32), whole)
 
+    @classmethod
+    def rigid(cls, start: Floats, end: Floats, turn: Floats, grid: Grid) -> Self:
+        """The motion that takes the point `start` to `end`, and turns what lies around it by a matrix."""
+        points = grid.all_points()
+        return cls((end + (points - start) @ turn.T - points).astype(np.float32), grid)
+
     def to_transform(self) -> sitk.Transform:
         """The transform that `sitk.Resample` needs to bring the other scan onto the first."""
         image = sitk.GetImageFromArray(self.displacements_mm.astype(np.float64), isVector=True)
@@ -83,6 +89,13 @@ class Field:
         """The size of Green's strain at each of the grid's points. A shift or a turn has none."""
         jacobians = self._jacobians()
         return np.linalg.norm(jacobians.swapaxes(-1, -2) @ jacobians - np.eye(3), axis=(-1, -2)) / 2
+
+    def turn(self, where: Mask) -> Floats:
+        """The matrix of the turn that is nearest to the motion at these of the grid's points."""
+        if not where.any():
+            return np.eye(3)
+        left, _, right = np.linalg.svd(self._jacobians()[where].mean(axis=0))
+        return left @ right
 
     def origins_of(self, points: Floats) -> Floats:
         """The points that are displaced to these."""

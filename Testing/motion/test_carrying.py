@@ -1,9 +1,13 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy.spatial.transform import Rotation
 
 from MaterialDecompositionLib.core.grid import Grid
 from MaterialDecompositionLib.motion.carrying import Carrier, NotPlacedError
+from MaterialDecompositionLib.motion.registration import lattice
 from MaterialDecompositionLib.reading.regions import Region
 from MaterialDecompositionLib.research.evaluation.breathing import Body
 from Testing.support.egg import BALLS, LOW_GRID, scan, shifted
@@ -37,6 +41,39 @@ def test_regions_and_points_land_within_3_mm_after_15_mm_of_breathing(phases):
         assert np.linalg.norm(motion(points).mean(axis=0) - place) < 3
         assert len(points) * grid.voxel_ml == pytest.approx(region.mask.sum() * body.grid.voxel_ml, rel=0.3)
         assert np.linalg.norm(motion(np.array(carrier.carry_point(place))) - place) < 3
+
+
+def test_where_organs_slide_a_region_lands_within_3_mm_or_is_not_placed(real_data):
+    body = Body.load(real_data / "patients", "abdomen-arterial-tcga-a3kf", slice(8, 38))
+    in_organs, in_bone = body.places_in_organs(16, seed=2), body.places_in_bone(4, seed=0)
+    motion, grid = body.sliding(body.breathing(15, seed=3)), lattice(body.grid, 2.5)
+    source = body.with_lesions([body.ball(place, 14) for place in in_organs[::2]], 5).scan(0)
+    carrier = Carrier(source, body.with_iodine(np.zeros(1)).scan(1, motion, grid))
+    at_rest = motion(grid.all_points())
+
+    def misses_mm(places):
+        for place in places:
+            with suppress(NotPlacedError):
+                yield np.linalg.norm(carrier.carry(body.ball(place, 12)).values(at_rest).mean(axis=0) - place)
+
+    for places, fewest in ((in_organs, 4), (in_bone, 3)):
+        misses = list(misses_mm(places))
+        assert len(misses) >= fewest
+        assert max(misses) < 3
+
+
+def test_a_circle_on_one_slice_stays_whole_and_a_small_ball_keeps_its_size():
+    def tilted(points):
+        return points @ Rotation.from_euler("x", 5, degrees=True).as_matrix() + (0.7, 0.7, 1.2)
+
+    carrier = Carrier(scan(0), scan(1, move=tilted))
+    circle = np.hypot(*np.mgrid[-6:7, -6:7]) <= 6
+    ball = np.linalg.norm(np.mgrid[-1:2, -2:3, -2:3], axis=0) <= 1.8
+    for row in range(46, 70, 4):
+        carried = carrier.carry(Region("circle", np.s_[12:13, row : row + 13, 46:59], circle[None]))
+        assert carried.mask.shape[0] == 1
+        assert carried.mask.sum() == pytest.approx(circle.sum(), abs=1)
+        assert carrier.carry(Region("ball", np.s_[11:14, row : row + 5, 50:55], ball)).mask.sum() == ball.sum()
 
 
 def test_what_the_other_scan_does_not_cover_is_not_placed(phases):

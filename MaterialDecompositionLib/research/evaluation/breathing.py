@@ -151,6 +151,12 @@ class Body:
                 places.append(point)
         return np.array(places)
 
+    def places_in_bone(self, count: int, seed: int) -> Floats:
+        """Random points in the skeleton, away from the ends."""
+        bone, ends = self.anatomy.regions["skeleton"].copy(), round(_FROM_THE_ENDS_MM / self.grid.spacing[2])
+        bone[:ends] = bone[-ends:] = False
+        return self.grid.points(np.random.default_rng(seed).choice(np.argwhere(bone), count, replace=False)[:, ::-1])
+
     def with_lesions(self, lesions: list[Region], iodine_mg_ml: float) -> Self:
         """With this much more iodine in each."""
         added = np.zeros(self.grid.size[::-1], np.float32)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ _SEED = 100
 _LESIONS, _LESION_MM, _LESION_MG_ML = 10, 10.0, 3.0
 _WRONG_MG_ML = 2.0
 _JOLT_SLICES, _JOLT_MM = 4, 6.0
-_CARRIED, _ROI_MM, _CARRIED_DEPTH_MM = 30, 12.0, 15.0
+_CARRIED, _CARRIED_IN_BONE, _ROI_MM, _CARRIED_DEPTH_MM = 30, 10, 12.0, 15.0
 _ELSEWHERE_MM, _TURNED_DEGREES = np.array([-60.0, 35.0, 500.0]), (-3, 2, -4)
 _OTHER_VOXEL_MM = np.array([1.4, 1.4, 2.0])
 
@@ -112,17 +113,22 @@ def _carried(body: Body) -> Figures:
     for name, moved in {"smooth": breath, "sliding": body.sliding(breath)}.items():
         repositioned = _repositioned(body, moved)
         carrier, points = Carrier(source, unenhanced.scan(1, repositioned, grid, seed=_SEED)), grid.all_points()
-        misses_mm = []
-        for place in places:
-            try:
-                region = carrier.carry(body.ball(place, _ROI_MM))
-            except NotPlacedError:
-                continue
-            misses_mm.append(np.linalg.norm(repositioned(region.values(points)).mean(axis=0) - place))
-        yield f"{name}: placed", f"{len(misses_mm)} of {len(places)}"
-        yield f"{name}: placed more than 3 mm off", str(np.count_nonzero(np.array(misses_mm) > 3))
-        yield f"{name}: median miss, mm", f"{np.median(misses_mm):.1f}"
-        yield f"{name}: worst miss, mm", f"{max(misses_mm):.1f}"
+        at_rest = repositioned(points)
+        yield from _landings(f"{name}, soft tissue", carrier, body, places, at_rest)
+        yield from _landings(f"{name}, bone", carrier, body, body.places_in_bone(_CARRIED_IN_BONE, _SEED), at_rest)
+
+
+def _landings(name: str, carrier: Carrier, body: Body, places: Floats, at_rest: Floats) -> Figures:
+    """`at_rest` is where the tissue in each of the target's voxels lies in the source."""
+    misses_mm = []
+    for place in places:
+        with suppress(NotPlacedError):
+            region = carrier.carry(body.ball(place, _ROI_MM))
+            misses_mm.append(np.linalg.norm(region.values(at_rest).mean(axis=0) - place))
+    yield f"{name}: placed", f"{len(misses_mm)} of {len(places)}"
+    yield f"{name}: placed more than 3 mm off", str(np.count_nonzero(np.array(misses_mm) > 3))
+    yield f"{name}: median miss, mm", f"{np.median(misses_mm):.1f}" if misses_mm else ""
+    yield f"{name}: worst miss, mm", f"{max(misses_mm):.1f}" if misses_mm else ""
 
 
 def _repositioned(body: Body, moved: Motion) -> Motion:
