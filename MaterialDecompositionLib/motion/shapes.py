@@ -33,7 +33,7 @@ def moved_whole(mask: Mask, own: Grid, part: Grid, place: Floats, turn: Floats) 
         count = max(round(thickness_mm / part.spacing[2]), 1)
         first = round(middle[2] - (count - 1) / 2)
         steps[2, :2], steps[:, 2], middle[2] = 0, (0, 0, 1), 0
-        outline = _drawn(mask.any(axis=0, keepdims=True), steps, middle, (1, *part.size[1::-1]))
+        outline = _drawn(mask.max(axis=0, keepdims=True), steps, middle, (1, *part.size[1::-1]))
         slices = np.arange(part.size[2]).reshape(-1, 1, 1)
         return outline & (slices >= first) & (slices < first + count)
     return _drawn(mask, steps, middle, part.size[::-1])
