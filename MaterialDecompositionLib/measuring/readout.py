@@ -7,7 +7,7 @@ from ..core.quantities import IODINE, MIXED, UNCERTAINTY, VIRTUAL_NON_CONTRAST, 
 from .figures import NORMALISED, Figures, Row, normalised
 
 DETECTION_LIMIT_MG_ML = 0.3
-"""Unenhanced tissue reads up to this. An ROI whose uncertainty is larger has that as its limit."""
+"""Unenhanced tissue reads up to this."""
 BLANK = "\N{EN DASH}"
 _STEPS_IN_A_WINDOW = 40
 """A mean gets as many decimals as it takes to tell this many levels apart in its map's window."""
@@ -43,13 +43,22 @@ class Readout:
         return None if self.figures.is_outdated else self.figures.mean(UNCERTAINTY)
 
     @property
-    def below_limit(self) -> float | None:
-        """The detection limit in mg/mL, if the iodine lies below it and no other reading is possible."""
+    def is_undetected(self) -> bool:
+        """Whether its iodine cannot be told from none, and no other reading is possible."""
         iodine = self.figures.mean(IODINE)
         if iodine is None or self.uncertainty is None or self.figures.other_iodine is not None:
-            return None
-        limit = max(DETECTION_LIMIT_MG_ML, round(self.uncertainty, 1))
-        return limit if iodine < limit else None
+            return False
+        return iodine < max(DETECTION_LIMIT_MG_ML, self.uncertainty)
+
+    @property
+    def below_limit(self) -> float | None:
+        """The detection limit in mg/mL, if the iodine lies below it.
+
+        A noisier ROI is not said to lie below anything: "< 0.7" would be told of a mass that holds 0.8.
+        """
+        is_sure = self.uncertainty is not None and round(self.uncertainty, 1) <= DETECTION_LIMIT_MG_ML
+        is_below = self.is_undetected and (self.figures.mean(IODINE) or 0) < DETECTION_LIMIT_MG_ML
+        return DETECTION_LIMIT_MG_ML if is_sure and is_below else None
 
     @property
     def iodine(self) -> Cell:
@@ -74,8 +83,8 @@ class Readout:
             return Cell(why_blank="two readings of its iodine are possible")
         if self.reference.other_iodine is not None:
             return Cell(why_blank="two readings of the reference's iodine are possible")
-        if self.below_limit is not None:
-            return Cell(why_blank="its iodine is below the detection limit")
+        if self.is_undetected:
+            return Cell(why_blank="its iodine cannot be told from none")
         if (ratio := self._ratio) is None:
             return Cell(why_blank="the reference shows too little iodine to divide by")
         return Cell(_rounded(100 * ratio, 0))
@@ -117,7 +126,7 @@ class Readout:
     def _ratio(self) -> float | None:
         """None where the reference's own reading is in doubt, which this ROI's warning would not tell."""
         reference = self.reference
-        if reference is None or reference.other_iodine is not None or Readout(reference).below_limit is not None:
+        if reference is None or reference.other_iodine is not None or Readout(reference).is_undetected:
             return None
         return normalised(self.figures, reference)
 

@@ -25,7 +25,9 @@ _followers: dict[Node, "_Follower"] = {}
 def add_segmentation(result: Result) -> None:
     """Make the mask that was found a segmentation of its own, shown as an outline."""
     volume = result.stored[BONE]
-    segmentation = new_segmentation(volume, result.name_for(BONE))
+    segmentation = new_segmentation(
+        volume, _("{phase}: skeleton {method}").format(phase=result.phase.label, method=result.method.label)
+    )
     segmentation.SetAttribute(BONE_ATTRIBUTE, "1")
     segmentation.GetDisplayNode().SetSliceIntersectionThickness(1)
     segment_id = segmentation.GetSegmentation().AddEmptySegment("", _("Skeleton"), _COLOUR)

@@ -14,12 +14,13 @@ from ..simulation.sample import SampleExam
 
 PATIENT_ID = "SELF-TEST"
 TILTED_PHASE = "Venous"
-"""Its slices are sheared as by gantry tilt, so Slicer loads them under a grid transform."""
+"""Its slices are sheared as by gantry tilt, and unevenly spaced, so Slicer loads them under a grid transform."""
 SEQUENCE_PHASE = "Arterial"
 """Its two series differ in Series Time, so Slicer may load them as one volume sequence."""
 
 _TIMES = {SEQUENCE_PHASE: "101500", TILTED_PHASE: "101540"}
 _SHEAR = 0.2
+_STRETCH, _STRETCH_FROM_MM = 0.4, 12.0
 
 
 def write_study(exam: SampleExam, folder: Path) -> dict[str, list[str]]:
@@ -40,7 +41,11 @@ def write_study(exam: SampleExam, folder: Path) -> dict[str, list[str]]:
 
 def as_written(point_lps: Floats, phase: str) -> Floats:
     """Where a point of the exam lies in the files."""
-    return np.add(point_lps, (0, _SHEAR * point_lps[2] if phase == TILTED_PHASE else 0, 0))
+    if phase != TILTED_PHASE:
+        return point_lps
+    x, y, z = point_lps
+    z += _STRETCH * max(z - _STRETCH_FROM_MM, 0)
+    return np.array([x, y + _SHEAR * z, z])
 
 
 def _write_series(image: sitk.Image, phase: str, attributes: dict[str, str], folder: Path) -> None:

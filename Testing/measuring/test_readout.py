@@ -34,8 +34,8 @@ AORTA = figures(4.5, name="Aorta")
     ("measured", "iodine", "percent"),
     [
         (figures(0.81), "0.8 ± 0.3", Cell("18")),
-        (figures(0.1), "< 0.3", Cell(why_blank="its iodine is below the detection limit")),
-        (figures(0.5, 0.9), "< 0.9", Cell(why_blank="its iodine is below the detection limit")),
+        (figures(0.1), "< 0.3", Cell(why_blank="its iodine cannot be told from none")),
+        (figures(0.5, 0.9), "0.5 ± 0.9", Cell(why_blank="its iodine cannot be told from none")),
         (figures(0.0, 1.7, other_iodine=3.04), "0.0 or 3.0", Cell(why_blank="two readings of its iodine are possible")),
         (figures(-0.02, None), "0.0", Cell("0")),
         (figures(0.0, 0.02, is_outdated=True), "0.0", Cell("0")),

@@ -109,7 +109,7 @@ def test_the_real_philips_files_as_a_sequence(a_user, real_data):
     load_sequence([[pydicom.dcmread(path)] for path in paths])
     a_user.click("decomposeButton")
     a_user.draw("circleButton", world_point(a_user.result.iodine, (256, 256, 0)).tolist())
-    assert a_user.table()[0]["Iodine"].startswith("< 0.")
+    assert a_user.figures()[0] < 0.3
 
 
 @pytest.fixture

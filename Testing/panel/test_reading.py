@@ -79,7 +79,6 @@ def test_compare_carries_the_rois_both_ways_and_follows_their_changes(a_reader, 
     a_reader.view().drag(place_of("Renal mass"), (*place_of("Hyperdense cyst")[:2], place_of("Renal mass")[2]))
     a_reader.draw("sphereButton", place_of("Renal mass", "Arterial"), view="Slice5")
     assert a_reader.figures() == truth("Aorta", "Hyperdense cyst", "Renal mass")
-    assert all("<" in a_reader.table()[1][name] for name in ("Iodine", "Arterial"))
 
     a_reader.choose("scanBox", "Arterial")
     assert a_reader["compareBox"].currentText().startswith("Venous")
