@@ -70,7 +70,8 @@ def _fitted(fixed: sitk.Image, moving: sitk.Image, start: sitk.Transform, voxel_
         minStep=voxel_mm / 500,
         numberOfIterations=_ITERATIONS,
         relaxationFactor=0.8,
-        gradientMagnitudeTolerance=0,
+        # ITK divides by the gradient's length, which is 0 between equal images.
+        gradientMagnitudeTolerance=np.finfo(float).tiny,
     )
     radius_mm = float(np.ptp(Grid.of(fixed).corners, axis=0).max()) * _LEVER_SHARE
     method.SetOptimizerScales([radius_mm**2] * 3 + [1] * 3)

@@ -115,3 +115,7 @@ def test_progress_can_stop_the_registration():
 
     with pytest.raises(KeyboardInterrupt):
         Carrier(scan(0), scan(1), progress=cancel)
+
+
+def test_between_a_scan_and_itself_a_point_stays_where_it_is():
+    assert Carrier(scan(0), scan(0)).carry_point(BALLS[1][0]) == pytest.approx(BALLS[1][0], abs=0.1)
