@@ -58,7 +58,7 @@ def onnx_runtime(network):
         options.intra_op_num_threads = threads
         session = onnxruntime.InferenceSession(model, options)
         feeds = [{session.get_inputs()[0].name: equivalents}] * slices_at_once
-        return seconds(lambda: list(in_parallel(lambda feed: session.run(None, feed), feeds)), 4) / slices_at_once
+        return seconds(lambda: list(in_parallel(lambda feed: session.run(None, feed), feeds)), 6) / slices_at_once
 
     return min(timed(threads=0, slices_at_once=1), timed(threads=1, slices_at_once=cores()))
 
