@@ -22,10 +22,15 @@ def require_room(size: Sequence[int], *, input_bytes_per_voxel: int) -> None:
             f"A volume of {shape} is past the limit of {MOST_PIXELS_ACROSS} pixels across "
             "and 1024 × 1024 × 4096 voxels; crop it."
         )
-    needed, free = voxels * (input_bytes_per_voxel + RESULT_BYTES_PER_VOXEL), free_memory()
+    require_memory(size, input_bytes_per_voxel + RESULT_BYTES_PER_VOXEL)
+
+
+def require_memory(size: Sequence[int], bytes_per_voxel: int) -> None:
+    """Refuse to go on unless this many bytes are free for each voxel of a volume."""
+    needed, free = math.prod(size) * bytes_per_voxel, free_memory()
     if needed > free:
         raise DecompositionError(
-            f"A volume of {shape} needs {needed / 2**30:.1f} GiB of memory, "
+            f"A volume of {' × '.join(map(str, size))} needs {needed / 2**30:.1f} GiB of memory, "
             f"and {free / 2**30:.1f} GiB is free; crop it."
         )
 

@@ -29,8 +29,6 @@ class Method:
     channels_of: Callable[..., Any] | None = None
     """For a method that gives densities: from those, and HA's equivalent, back to the channels."""
     keeps_noise: bool = False
-    note: str = ""
-    """What to keep in mind when reading its maps."""
 
     @property
     def needs_torch(self) -> bool:
@@ -46,7 +44,6 @@ class Method:
 _DIRECT: dict[str, Any] = {"solve": lazy("methods.direct.solver"), "channels_of": lazy("methods.channels.of_tissues")}
 _LINEAR: dict[str, Any] = {
     "channels_of": lazy("methods.channels.of_linear_model"),
-    "note": "LS-MD and TV-MD impose it in tissue, and read too little iodine in dense tissue.",
 }
 
 METHODS = {

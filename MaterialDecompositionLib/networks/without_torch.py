@@ -20,6 +20,7 @@ class NumpyBoneNet:
         self._multiple_px = ARCHITECTURES[weights.network].multiple_px
 
     def __call__(self, channels: Floats) -> Floats:
+        """Give the log odds of bone for these channels of five slices, as the network does under torch."""
         _, height, width = channels.shape
         padding = ((0, 0), *((0, -length % self._multiple_px) for length in (height, width)))
         features = bone_features(np.pad(channels, padding, mode="symmetric").transpose(1, 2, 0))

@@ -50,6 +50,7 @@ def remember(calibration: Calibration) -> Path | None:
 
 
 def recall(scanner: str | None, energies: tuple[str, str]) -> Calibration | None:
+    """The one that is remembered for this scanner and these energies, or None."""
     return Calibration.load(path) if scanner and (path := _path(scanner, energies)).exists() else None
 
 

@@ -65,8 +65,6 @@ class OutlineSection(Section):
             for node in segmentations:
                 node.GetDisplayNode().SetViewNodeIDs(shown.get(node, []))
                 node.SetDisplayVisibility(node in shown)
-                # After a scene is opened, a view may not draw them until something changes.
-                node.GetDisplayNode().Modified()
 
     def _show_labels(self, measured: list[list[Measured]], views: list[list[str]]) -> None:
         state = (self.settings.selected_roi, str(views), *map(tuple, measured))

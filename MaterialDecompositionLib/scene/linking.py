@@ -83,6 +83,8 @@ class Linking:
                 size_px = np.array(view.GetDimensions()[:2])
                 view.SetFieldOfView(*(self._span_mm * size_px / size_px.min()), view.GetFieldOfView()[2])
                 view.UpdateMatrices()
+                # Even a view that has not moved: after a scene is opened, it may lack its outlines until it is told.
+                view.Modified()
                 view.EndModify(was_modifying)
                 self._seen[view] = view.GetDimensions(), _axes(view)
 

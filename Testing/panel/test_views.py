@@ -113,3 +113,10 @@ def test_a_colour_scale_goes_with_its_map(a_reader):
     assert [has_colour_scale(view) for view in VIEWS] == [False, True, False, False]
     a_reader.click("materialsButton")
     assert [has_colour_scale(view) for view in VIEWS] == [True, False, False, False]
+
+
+def test_a_map_that_would_not_fit_in_memory_is_refused(a_reader, monkeypatch):
+    monkeypatch.setattr("MaterialDecompositionLib.core.limits.free_memory", lambda: 100)
+    count = len(volume_names())
+    a_reader.choose("mapBox4", "Z-effective")
+    assert ("GiB is free" in a_reader.message, len(volume_names())) == (True, count)
