@@ -4,7 +4,7 @@ import importlib
 import subprocess
 import sys
 
-PARTS = ("peers", "sizes", "command", "panel", "adaptation")
+PARTS = ("peers", "sizes", "command", "panel", "motion", "adaptation")
 
 if len(sys.argv) == 2:
     importlib.import_module(f"{__package__}.{sys.argv[1]}").run()
