@@ -62,6 +62,7 @@ def a_slicer_module(monkeypatch):
     module, swallowed = start(), []
     monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: swallowed.append(error))
     slicer.dicomDatabase, Questions.asked, Questions.answer = DicomDatabase(), [], True
+    slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
     yield module
     if ModuleWindow.current:
         ModuleWindow.current.quit()
