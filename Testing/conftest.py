@@ -15,7 +15,7 @@ SLOW_FILES = (
     *("research/test_accuracy.py", "research/test_training.py", "test_packaging.py", "networks/test_torch_versions.py"),
     *("motion/test_alignment.py", "motion/test_carrying.py", "reading/test_exam.py", "reading/test_forms.py"),
     *("panel/test_desktop.py", "panel/test_phases.py", "panel/test_reading.py", "panel/test_measuring.py"),
-    "referral/test_key_images.py",
+    *("panel/test_patients.py", "referral/test_key_images.py", "referral/test_dicom.py"),
 )
 
 
