@@ -39,7 +39,7 @@ class Table:
             self._own_digest()
 
     def note_failure(self, case: str, reason: str, *, outdated: bool) -> None:
-        """Return an `outdated` case keeps its figures in the table; any other is reduced to its reason."""
+        """Note why a case failed. An `outdated` one keeps its figures in the table; any other has only its reason."""
         note = {"Status": "outdated" if outdated else "failed", "Error": reason}
         with suppress(OSError), new_file(self._state / f"{case}.failed", overwrite=True) as draft:
             draft.write_text(json.dumps(note), encoding="utf-8")

@@ -13,7 +13,7 @@ from pydicom.uid import generate_uid
 
 from ..core.quantities import CODE_VALUE_CHARACTERS, IODINE, Quantity
 from ..core.version import VERSION
-from ..export.dicom.header import series_header
+from ..export.dicom.header import SUBSTANCE, series_header, unit_code
 from ..export.dicom.naming import MEASUREMENTS, ROIS, SeriesNames
 from ..export.dicom.objects import finish, identity, template_image
 from ..export.dicom.segmentation import Segment, segmentation
@@ -33,7 +33,6 @@ _IN_WORDS = Code("121050", "DCM", "Equivalent Meaning of Concept Name")
 _MEAN = Code("373098007", "SCT", "Mean")
 _VOLUME = Code("118565006", "SCT", "Volume")
 _IODINE = Code("44588005", "SCT", "Iodine")
-_SUBSTANCE = Code("105590001", "SCT", "Substance")
 _UNCERTAINTY = Code("371884006", "SCT", "+/-, range of measurement uncertainty")
 _CERTAINTY, _UNCERTAIN = Code("246103008", "SCT", "Certainty"), Code("64957009", "SCT", "Uncertain")
 _OUT_OF_RANGE, _INDETERMINATE = (
@@ -186,7 +185,7 @@ def _iodine(readout: Readout) -> list[Any]:
     mean, other = readout.figures.mean(IODINE) or 0.0, readout.figures.other_iodine
 
     def instead(name: Code, value: float) -> Any:
-        return _number(name, value, f"{value:z.1f}", _unit(IODINE), name.meaning)
+        return _number(name, value, f"{value:z.1f}", unit_code(IODINE), name.meaning)
 
     if other is not None:
         return [instead(_IF_CALCIUM, min(mean, other)), instead(_IF_ENHANCING, max(mean, other))]
@@ -194,7 +193,9 @@ def _iodine(readout: Readout) -> list[Any]:
         return [] if readout.below_limit is None else [instead(_LIMIT, readout.below_limit)]
     iodine = _of_map(IODINE, mean, f"{mean:z.1f}")
     if readout.uncertainty is not None:
-        spread = sr.NumContentItem(_UNCERTAINTY, readout.uncertainty, _unit(IODINE), relationship_type="HAS PROPERTIES")
+        spread = sr.NumContentItem(
+            _UNCERTAINTY, readout.uncertainty, unit_code(IODINE), relationship_type="HAS PROPERTIES"
+        )
         spread.MeasuredValueSequence[0].NumericValue = f"{readout.uncertainty:.1f}"
         iodine[0].ContentSequence.append(spread)
     return [iodine]
@@ -217,9 +218,9 @@ def _of_map(quantity: Quantity, mean: float, text: str) -> Any:
     # With the standard's codes alone, "Iodine with bone" would pass for the iodine.
     is_look_alike = quantity is not IODINE and quantity.material == IODINE.material
     name = of_map if is_look_alike else Code(*quantity.measure)
-    measurement, modifiers = _number(name, mean, text, _unit(quantity), f"{quantity.label}, mean"), [(_MAP, of_map)]
+    measurement, modifiers = _number(name, mean, text, unit_code(quantity), f"{quantity.label}, mean"), [(_MAP, of_map)]
     if quantity.material and not is_look_alike:
-        modifiers.append((_SUBSTANCE, Code(quantity.material[0], "SCT", quantity.material[1])))
+        modifiers.append((SUBSTANCE, Code(quantity.material[0], "SCT", quantity.material[1])))
     modifiers.append((Code("121401", "DCM", "Derivation"), _MEAN))
     _modify(measurement, modifiers)
     return measurement
@@ -244,7 +245,3 @@ def _warned(measurement: Any, warning: str) -> Any:
 def _modify(measurement: Any, modifiers: Sequence[tuple[Code, Code]]) -> None:
     items = [sr.CodeContentItem(name, value, "HAS CONCEPT MOD") for name, value in modifiers]
     measurement[0].ContentSequence = [*items, *measurement[0].ContentSequence]
-
-
-def _unit(quantity: Quantity) -> Code:
-    return Code(quantity.ucum, "UCUM", quantity.unit or "no units")

@@ -7,12 +7,15 @@ from datetime import datetime
 from typing import Any
 
 from pydicom import Dataset
+from pydicom.sr.coding import Code
 from pydicom.uid import generate_uid
 from pydicom.valuerep import DA, TM
 
 from ...core.quantities import CODE_VALUE_CHARACTERS, Quantity
 from ...reading.dicom.header import OWN_MANUFACTURER
 from .naming import SeriesNames
+
+SUBSTANCE = Code("105590001", "SCT", "Substance")
 
 # Type 2 attributes, which must be present even when empty.
 _REQUIRED = (
@@ -74,15 +77,19 @@ def _conforming(keyword: str, value: Any) -> Any:
     return value
 
 
+def unit_code(quantity: Quantity) -> Code:
+    """Return the UCUM code of the quantity's unit."""
+    return Code(quantity.ucum, "UCUM", quantity.unit or "no units")
+
+
 def value_mapping(quantity: Quantity, *, slope: float, value_range: tuple[float, float]) -> Any:
     """Return a Real World Value Mapping item (PS3.3 C.7.6.16.2.11) that names the unit and the material."""
     import highdicom
-    from pydicom.sr.coding import Code
 
     mapping = highdicom.pm.RealWorldValueMapping(
         lut_label=quantity.label[:CODE_VALUE_CHARACTERS].strip(),
         lut_explanation=quantity.heading,
-        unit=Code(quantity.ucum, "UCUM", quantity.unit or "no units"),
+        unit=unit_code(quantity),
         value_range=value_range,
         slope=slope,
         intercept=0,
@@ -90,6 +97,6 @@ def value_mapping(quantity: Quantity, *, slope: float, value_range: tuple[float,
     )
     if quantity.material:
         code, meaning = quantity.material
-        substance = highdicom.sr.CodeContentItem(Code("105590001", "SCT", "Substance"), Code(code, "SCT", meaning))
+        substance = highdicom.sr.CodeContentItem(SUBSTANCE, Code(code, "SCT", meaning))
         mapping.QuantityDefinitionSequence.append(substance)
     return mapping
