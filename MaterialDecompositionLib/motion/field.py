@@ -22,11 +22,6 @@ class Field:
     grid: Grid
 
     @classmethod
-    def of(cls, transform: sitk.Transform) -> Self:
-        """The plain form of a transform that `to_transform` made."""
-        return cls.of_image(sitk.DisplacementFieldTransform(transform).GetDisplacementField())
-
-    @classmethod
     def of_image(cls, image: sitk.Image) -> Self:
         """The field that an image of vectors holds."""
         return cls(sitk.GetArrayFromImage(image).astype(np.float32), Grid.of(image))

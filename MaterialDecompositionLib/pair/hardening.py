@@ -202,9 +202,10 @@ def _materials(equivalents: Floats, calibration: Calibration) -> Floats:
     solutes, water_hu = equivalents
     ha_iodine, ha_water = calibration.ha_equivalent
     # Hardening itself lowers a bone's iodine equivalent and raises its water equivalent, but hardly their blend.
-    ha = near_70_kev(equivalents) / (ha_water + IODINE_HU_AT_70_KEV * ha_iodine)
+    at_70_kev = near_70_kev(equivalents)
+    ha = at_70_kev / (ha_water + IODINE_HU_AT_70_KEV * ha_iodine)
     # Noise raises the water equivalent just where it lowers the solutes. Mineral is bright in their blend as well.
-    is_dense = ramp(np.minimum(water_hu, near_70_kev(equivalents)), _MINERAL_FROM_HU, _MINERAL_WIDTH_HU)
+    is_dense = ramp(np.minimum(water_hu, at_70_kev), _MINERAL_FROM_HU, _MINERAL_WIDTH_HU)
     is_mineral = is_dense * (ha_water * ha < 2 * water_hu)
     ha = np.where(water_hu < 0, np.minimum(solutes, 0) / ha_iodine, is_mineral * ha)
     iodine = np.where(water_hu < 0, np.maximum(solutes, 0), (1 - is_mineral) * solutes)
