@@ -31,8 +31,7 @@ def write_exam(folder, phases=("Arterial", "Venous"), **tags):
 def write_rois(path, phase="Arterial", names=FINDINGS):
     """A ball in the middle of each named finding."""
     like = sample().phases[phase][0][:, :, :]
-    grid, masks = Grid.of(like), {}
-    points = grid.points(np.indices(grid.size).T.reshape(-1, 3)).reshape(*grid.size[::-1], 3)
+    points, masks = Grid.of(like).all_points(), {}
     for finding in map(sample().finding, names):
         masks[finding.name] = np.linalg.norm(points - finding.centre_mm[phase], axis=-1) < 0.3 * finding.diameter_mm
     like.SetOrigin(np.add(like.GetOrigin(), SHIFT_MM[phase]).tolist())

@@ -10,7 +10,7 @@ from ...core.errors import DecompositionError
 from ...core.filters import block_mean
 from ...phantom.inserts import Insert
 from ...physics.calibration import Calibration
-from ...physics.materials import IODINE_HU_AT_70_KEV, PURE_HA, PURE_IODINE, PURE_WATER
+from ...physics.materials import PURE_HA, PURE_IODINE, PURE_WATER, near_70_kev
 from ..training import imaging
 from ..training.tissues import HA, IODINE
 from .bend import Bend
@@ -68,7 +68,7 @@ def _noise_patches(slices: list[Floats]) -> Floats:
     rows, columns = (length // size for length in stack.shape[2:])
     tiles = stack[..., : rows * size, : columns * size].reshape(len(stack), 2, rows, size, columns, size)
     tiles = tiles.transpose(0, 2, 4, 1, 3, 5).reshape(-1, 2, size, size)
-    brightness = tiles[:, 1] + IODINE_HU_AT_70_KEV * tiles[:, 0]
+    brightness = near_70_kev(tiles.swapaxes(0, 1))
     watery = np.abs(brightness.mean(axis=(1, 2))) < _WATER_TOLERANCE_HU
     if watery.sum() < _FEWEST_WATER_PATCHES:
         raise DecompositionError("The scan shows too little uniform water to take its noise from.")

@@ -1,6 +1,6 @@
 """The targets of the derived maps. Their truth comes from what each voxel was made of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -23,8 +23,9 @@ def of_maps(at_kv: Trial, at_kev: Trial, method: str) -> Iterator[Target]:
     """Both are scans of `with_map_findings`."""
     trials = at_kv, at_kev
 
-    def read(trial: Trial, name: str, region: str, **parameters: float) -> float:
-        return float(trial.within(region, _derived(trial, method, name, **parameters)).mean())
+    def read(trial: Trial, name: str, regions: Iterable[str], **parameters: float) -> dict[str, float]:
+        derived = _derived(trial, method, name, **parameters)
+        return {region: float(trial.within(region, derived).mean()) for region in regions}
 
     def noise_ratio(trial: Trial) -> float:
         quieter = min(trial.within("spleen", voxels(image)).std() for image in trial.images)
@@ -32,30 +33,33 @@ def of_maps(at_kv: Trial, at_kev: Trial, method: str) -> Iterator[Target]:
 
     yield at_most("Mixed image's noise over the quieter input's", 1, map(noise_ratio, trials))
     for trial, kind, limit in ((at_kv, "kV", 0.3), (at_kev, "keV", 0.15)):
-        errors = (abs(read(trial, "z-effective", name) - _true_z(trial, name)) for name in _SOFT + _ENHANCED)
+        means = read(trial, "z-effective", _SOFT + _ENHANCED)
+        errors = (abs(mean - _true_z(trial, name)) for name, mean in means.items())
         yield at_most(f"Z-effective error in tissue and blood, at {kind}", limit, errors)
-    errors = (abs(read(t, "electron-density", n) - _electrons(t, n)[0]) for t in trials for n in _SOFT + _ENHANCED)
+    errors = (
+        abs(mean - _electrons(t, name)[0])
+        for t in trials
+        for name, mean in read(t, "electron-density", _SOFT + _ENHANCED).items()
+    )
     yield at_most("Electron density error, with and without iodine", 0.01, errors, ".3f")
-    errors = (abs(read(t, "fat-fraction", name) - true) for t in trials for name, true in FAT_PER_CENT.items())
+    errors = (abs(mean - FAT_PER_CENT[n]) for t in trials for n, mean in read(t, "fat-fraction", FAT_PER_CENT).items())
     yield at_most("Fat fraction error in liver of 0 and 30 %, points", 8, errors, ".1f")
 
     def oedema_kept(trial: Trial) -> float:
         true = np.diff([trial.nominal(name, VIRTUAL_NON_CONTRAST) for name in MARROWS])
-        return float((np.diff([read(trial, "vnca", name) for name in MARROWS]) / true)[0])
+        return float((np.diff(list(read(trial, "vnca", MARROWS).values())) / true)[0])
 
     yield Target("Oedema's contrast to fatty marrow kept in VNCa", 0.9, 1.25, list(map(oedema_kept, trials)), ".0%")
-    yield at_least(
-        "Tophus and uric acid stone marked", 0.8, (read(t, "urate", n) for t in trials for n in URATE), ".0%"
-    )
+    urate = [read(t, "urate", URATE + NOT_URATE) for t in trials]
+    yield at_least("Tophus and uric acid stone marked", 0.8, (one[name] for one in urate for name in URATE), ".0%")
     valid = (float(t.volume(method, VALID)[_derived(t, method, "urate") > 0].mean()) for t in trials)
     yield at_least("… of which valid", 0.95, valid, ".0%")
-    marked = (read(t, "urate", name) for t in trials for name in NOT_URATE)
+    marked = (one[name] for one in urate for name in NOT_URATE)
     yield at_most("Calcium, muscle, tendon, skin and clot marked as urate", 0.05, marked, ".1%")
-    errors = (
-        abs(read(t, "ecv", name, blood_iodine=t.mean(method, "blood pool"), haematocrit=HAEMATOCRIT) - true)
-        for t in trials
-        for name, true in ECV_PER_CENT.items()
-    )
+    ecv = [
+        read(t, "ecv", ECV_PER_CENT, blood_iodine=t.mean(method, "blood pool"), haematocrit=HAEMATOCRIT) for t in trials
+    ]
+    errors = (abs(one[name] - true) for one in ecv for name, true in ECV_PER_CENT.items())
     yield at_most("Extracellular volume error, points", 3, errors, ".1f")
 
 
