@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..core.errors import DecompositionError
 from ..decomposition.exam import PlacedRoi
 from ..decomposition.measurement import Measurement
-from ..reading.regions import NOWHERE, Region
+from ..reading.regions import Region
 from .figures import figures_of, figures_of_each, with_blood
 from .readout import Readout
 
 
 def regions_of(rois: Sequence[PlacedRoi]) -> list[Region]:
     """An ROI that was not placed has an empty one."""
-    return [roi.region or Region(roi.name, NOWHERE, np.zeros((0, 0, 0), bool)) for roi in rois]
+    return [roi.region or Region.empty(roi.name) for roi in rois]
 
 
 def readouts_of(

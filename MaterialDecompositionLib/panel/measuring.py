@@ -16,7 +16,7 @@ from ..scene.observers import Observers
 from ..scene.outlines import Outlines
 from ..scene.phase import Phase
 from ..scene.result import Result, results_of
-from ..scene.rois import rois_of
+from ..scene.rois import reference_among, rois_of
 from ..scene.segments import edit_events, segment_state
 from ..scene.settings import Settings
 from ..scene.statistics import Measured, Measurer, maps_state
@@ -126,7 +126,7 @@ class Measuring:
 
     def _measuring_one(self, result: Result, columns: list[str]) -> Steps[None]:
         rois, parameters = rois_of(result.phase), self._parameters(result, columns)
-        reference = next((roi for roi in rois if roi.key == result.phase.reference), None)
+        reference = reference_among(rois, result.phase)
         given = yield from self._measurer.with_blood(result, reference, parameters)
         self._blood[result] = {key: value for key, value in given.items() if key not in parameters}
         possible, label = (
@@ -168,7 +168,8 @@ class Measuring:
 
 
 def _reference_of(phase: Phase) -> str:
-    return next((roi.key for roi in rois_of(phase) if roi.key == phase.reference), "")
+    reference = reference_among(rois_of(phase), phase)
+    return reference.key if reference else ""
 
 
 def _state_of(result: Result) -> Hashable:

@@ -11,7 +11,7 @@ from ..maps.table import MAPS
 from ..measuring.readout import Cell, Readout
 from ..scene.choosing import numbered
 from ..scene.result import Result
-from ..scene.rois import Colour, Roi, rois_of
+from ..scene.rois import Colour, Roi, reference_among, rois_of
 from ..scene.settings import Settings
 from ..scene.statistics import Measured
 from .measuring import Measuring
@@ -53,7 +53,7 @@ def contents(settings: Settings, measuring: Measuring) -> Contents:
     compared = settings.shown_results[1:]
     figures = {(result, one.roi.key): one for result in (*results, *compared) for one in measuring.current(result)}
     rois = rois_of(settings.phase)
-    reference = next((roi for roi in rois if settings.phase and roi.key == settings.phase.reference), None)
+    reference = reference_among(rois, settings.phase)
     columns = _columns(settings, measuring, results, reference)
     if compared:
         columns.append(_compared_column(compared[0], figures, settings))

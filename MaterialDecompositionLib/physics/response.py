@@ -25,7 +25,7 @@ class Response:
         return cls(stored["scanned_hu"], stored["straight_hu"], Calibration.from_dict(stored["calibration"]))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the curves and the calibration in the form in which weights and results store them."""
+        """Return the curves and the calibration in the form in which weights store them."""
         return {
             "scanned_hu": self.scanned_hu,
             "straight_hu": self.straight_hu,

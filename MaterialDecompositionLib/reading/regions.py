@@ -33,6 +33,11 @@ class Region:
     outside_share: float = 0.0
     """The share of the segment that lies beyond the volume, and so is in none of its figures."""
 
+    @classmethod
+    def empty(cls, name: str, outside_share: float = 0.0) -> "Region":
+        """Return a region without voxels."""
+        return cls(name, NOWHERE, np.zeros((0, 0, 0), bool), outside_share)
+
     def values(self, volume: Array) -> Array:
         """Return the volume's values in the region, as a flat array."""
         return volume[self.box][self.mask]
@@ -110,4 +115,4 @@ def _region(name: str, mask: Mask, own: Grid, grid: Grid) -> Region:
             )
             place = tuple(map(slice, first[::-1].tolist(), end[::-1].tolist()))
             return Region(name, place, voxels(resampled) > 0, outside)
-    return Region(name, NOWHERE, np.zeros((0, 0, 0), bool), outside)
+    return Region.empty(name, outside)

@@ -11,7 +11,7 @@ from ..core.arrays import Floats
 from ..core.errors import DecompositionError
 from ..core.quantities import MIXED
 from ..motion.carrying import Carrier, NotPlacedError
-from ..reading.regions import NOWHERE, Region
+from ..reading.regions import Region
 from .measurements import require_present
 from .outlines import Outline, Outlines
 from .phase import Phase
@@ -122,7 +122,7 @@ def _carried(carrier: Carrier, region: Region) -> tuple[Region, str]:
     try:
         return carrier.carry(region), ""
     except NotPlacedError as error:
-        return Region(region.name, NOWHERE, np.zeros((0, 0, 0), bool)), _("not placed: {reason}").format(reason=error)
+        return Region.empty(region.name), _("not placed: {reason}").format(reason=error)
 
 
 def _match_look(copy: Roi, original: Roi) -> None:

@@ -19,11 +19,11 @@ _DEFAULT_KEV = 70
 
 def migrate(settings: Settings) -> None:
     """Do nothing to a scene that is up to date."""
-    node, results = settings.node, Result.all()
     is_old = not settings.has_phases and (settings.low or settings.result)
     settings.has_phases = True
     if not is_old:
         return
+    node, results = settings.node, Result.all()
     old = {name: node.GetAttribute(name) or "" for name in ("fourth_view", "table_map", "reference_segment", "compare")}
     shown = next((one for one in results if one.record is settings.result), results[-1] if results else None)
     if shown and settings.low is not shown.low:

@@ -71,6 +71,11 @@ def rois_of(phase: Phase | None) -> list[Roi]:
     return [*rois_in(phase.rois, prefix_of(phase.rois) if phase.rois else ""), *copies]
 
 
+def reference_among(rois: list[Roi], phase: Phase | None) -> Roi | None:
+    """The one of a phase's ROIs that is its reference, if it has one."""
+    return next((roi for roi in rois if phase and roi.key == phase.reference), None)
+
+
 def prefix_of(segmentation: Node) -> str:
     """What the keys of its segments begin with. Unlike the node's ID, it stays when a scene is added to another."""
     prefix = segmentation.GetAttribute(_PREFIX)

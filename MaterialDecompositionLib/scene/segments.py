@@ -12,7 +12,7 @@ from scipy import ndimage
 from vtk.util import numpy_support
 
 from ..core.arrays import Array, Mask
-from ..reading.regions import NOWHERE, Region
+from ..reading.regions import Region
 from .placing import Stacking, nearest, stacking, to_labelmap
 from .volumes import Node, array_of, grid_of, ijk_to_ras, placement, transform_between
 
@@ -20,7 +20,7 @@ LABELMAP = "Binary labelmap"
 
 _SAMPLED_VOXELS = 500
 _RESAMPLE = slicer.vtkOrientedImageDataResample
-_NOTHING = Region("", NOWHERE, np.zeros((0, 0, 0), bool))
+_NOTHING = Region.empty("")
 
 
 def segment_ids(segmentation: Node | None) -> list[str]:

@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 
 from ..core.errors import DecompositionError
 from ..maps.table import ALL, offered, row_named
+from ..measuring.across_phases import PHASE
 from ..measuring.figures import Figures, Row, figures_of_each, with_blood
 from ..measuring.readout import Readout
 from ..measuring.spreadsheet import columns
@@ -35,7 +36,7 @@ class Measured:
         identity = self.result.phase.identity
         patient = {"Patient": identity.name, "Patient ID": identity.patient_id, "Study date": identity.date}
         figures: Row = self.readout.row()
-        return figures | {"Phase": self.readout.phase, "Series": self.result.series} | (patient if identifiers else {})
+        return figures | {PHASE: self.readout.phase, "Series": self.result.series} | (patient if identifiers else {})
 
 
 class Measurer:
