@@ -1,7 +1,6 @@
 """Filters on a slice. For windows this small, adding shifted views is several times faster than SciPy."""
 
 import numpy as np
-from PIL import Image
 
 from .arrays import Array, Floats, Mask
 
@@ -38,15 +37,9 @@ def ramp(values: Floats, start: float | Floats, width: float) -> Floats:
     return np.clip(shares, 0, 1, out=shares)
 
 
-def resized(image: Array, shape: tuple[int, ...]) -> Array:
-    """The same field of view in another number of pixels: float32 bilinearly and without aliasing, uint8 as it is."""
-    rows, columns = shape
-    sampling = Image.Resampling.NEAREST if image.dtype == np.uint8 else Image.Resampling.BILINEAR
-    # Pillow takes longer to hand a large image back than NumPy takes to interpolate its rows.
-    adds_rows = image.dtype != np.uint8 and rows > len(image)
-    size = columns, len(image) if adds_rows else rows
-    result = np.asarray(Image.fromarray(np.ascontiguousarray(image)).resize(size, sampling))
-    return _with_more_rows(result, rows) if adds_rows else result
+def at_least(values: Floats, least: float) -> Floats:
+    """What `np.maximum` gives, which takes four times as long against a single number."""
+    return np.clip(values, least, np.inf)
 
 
 def mix(matrix: Floats, pair: Floats) -> Floats:
@@ -73,15 +66,6 @@ def to_even(image: Array) -> Array:
     """The image with its last row and column repeated where their number is odd."""
     rows, columns = (length % 2 for length in image.shape[-2:])
     return np.pad(image, ((0, 0),) * (image.ndim - 2) + ((0, rows), (0, columns)), "edge") if rows or columns else image
-
-
-def _with_more_rows(image: Floats, rows: int) -> Floats:
-    places = ((np.arange(rows) + 0.5) * (len(image) / rows) - 0.5).clip(min=0)
-    above = places.astype(int)
-    result: Floats = np.diff(image, axis=0, append=image[-1:])[above]
-    result *= (places - above).astype(np.float32)[:, None]
-    result += image[above]
-    return result
 
 
 def _with_edge_repeated(image: Array, reach: int) -> Array:

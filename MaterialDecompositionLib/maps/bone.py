@@ -10,9 +10,9 @@ import SimpleITK as sitk
 
 from ..core.arrays import Floats, Mask
 from ..core.errors import DecompositionError
-from ..core.filters import resized
 from ..core.grid import Grid, voxels
 from ..core.remembered import Remembered
+from ..core.separable import resized
 from ..methods.table import has_torch
 from ..networks.inputs import BONE_OFFSETS_MM
 from ..networks.stored import Weights, shipped_weights

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ..core.arrays import Array, Floats, Mask
 from ..core.filters import box_mean
+from ..core.lazy import per_slice_property
 from ..core.quantities import (
     BONE,
     CODED_DETAIL,
@@ -40,7 +40,7 @@ class _KnownReading(Reading):
 
     known_iodine: Floats
 
-    @cached_property
+    @per_slice_property
     def iodine(self) -> Floats:
         """The iodine map that was given, in mg/mL."""
         return self.known_iodine
@@ -58,7 +58,7 @@ class StoredSlice:
     method: Method
     calibration: Calibration
 
-    @cached_property
+    @per_slice_property
     def channels(self) -> Floats:
         """(iodine equivalent in mg/mL, water equivalent in HU), with as much noise as the method leaves."""
         if self._has_channels:
@@ -68,7 +68,7 @@ class StoredSlice:
             return channels
         return channels_of(self._stored_densities, self.method, self.calibration.ha_equivalent)
 
-    @cached_property
+    @per_slice_property
     def lacking(self) -> Mask:
         """Where an input has no data."""
         if self._has_channels:
@@ -103,22 +103,22 @@ class MeasuredSlice(StoredSlice):
         """The texture and noise in HU that the method took out of the pair's quietest blend."""
         return decode(self.stored[CODED_DETAIL], CODED_DETAIL) if CODED_DETAIL in self.stored else 0.0
 
-    @cached_property
+    @per_slice_property
     def skeleton(self) -> Mask:
         """The bone mask."""
         return self.stored[BONE] > 0 if BONE in self.stored else self.bone.mask(self.index)
 
-    @cached_property
+    @per_slice_property
     def flags(self) -> Array:
         """Each voxel's `surroundings.Flag`s, as uint8."""
         return self.stored[FLAGS] if FLAGS in self.stored else flags_of(self.volume, self.index)
 
-    @cached_property
+    @per_slice_property
     def iodine_sd(self) -> Floats:
         """What is left of the noise in the iodine equivalent, in mg/mL, if the method only measures."""
         return decode(self.stored[NOISE], NOISE)
 
-    @cached_property
+    @per_slice_property
     def reading(self) -> Reading:
         """The channels interpreted by physics, whichever method measured them. Noisy ones are smoothed for it."""
         channels = self.channels

@@ -9,12 +9,12 @@ Two numbers cannot give three materials. What the channels show beyond unenhance
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ..core.arrays import Array, Floats, Mask
-from ..core.filters import box_mean, local_minimum, ramp
+from ..core.filters import at_least, box_mean, local_minimum, ramp
+from ..core.lazy import per_slice_property
 from ..physics import tissues
 from ..physics.calibration import Calibration
 from ..physics.materials import IODINE_HU_AT_70_KEV, PURE_HA, PURE_WATER, near_70_kev, solute_volume
@@ -59,12 +59,12 @@ class Reading:
     iodine_sd: Floats | float = 0.0
     """The noise that is left in the iodine equivalent."""
 
-    @cached_property
+    @per_slice_property
     def iodine(self) -> Floats:
         """Iodine in mg/mL, which is never below 0."""
-        return np.maximum(self.solutes - self.mineral, 0)
+        return at_least(self.solutes - self.mineral, 0)
 
-    @cached_property
+    @per_slice_property
     def ha(self) -> Floats:
         """HA in mg/mL. In the skeleton, it includes the mineral that the marrow's fat hides."""
         ha_iodine = self.calibration.ha_equivalent[0]
@@ -81,27 +81,27 @@ class Reading:
             )
         return np.clip(ha, 0, PURE_HA, out=ha)
 
-    @cached_property
+    @per_slice_property
     def ha_in_marrow(self) -> Floats:
         """What it takes to move the voxel, without its iodine, onto the line from fat through muscle."""
         ha_iodine, ha_water = self.calibration.ha_equivalent
         above_line = self.channels[0] - self.iodine - _MARROW_AT_0_HU_MG_ML - _MARROW_MG_ML_PER_HU * self.channels[1]
         return above_line / (ha_iodine - _MARROW_MG_ML_PER_HU * ha_water)
 
-    @cached_property
+    @per_slice_property
     def soft_tissue(self) -> Floats:
         """Water, blood and fat."""
-        free = np.maximum(1 - solute_volume(self.ha, self.iodine), 0)
+        free = at_least(1 - solute_volume(self.ha, self.iodine), 0)
         tissue_hu = self.channels[1] - self.calibration.ha_equivalent[1] * self.ha
         return np.clip(PURE_WATER * free + tissues.excess_density(tissue_hu), 0, tissues.DENSEST_MG_ML * free)
 
-    @cached_property
+    @per_slice_property
     def other_iodine(self) -> Floats:
         """The iodine of the reading that was not chosen. It is `iodine` itself where only one is possible."""
         water_hu = self.channels[1]
         # Enhancing tissue of the usual density would look the same, with just the mineral that it needs.
-        least_mineral = np.maximum(water_hu - _ENHANCING_TISSUE_HU, 0) / self._hu_per_mg_ml
-        in_tissue = np.maximum(self.solutes - least_mineral, 0) - self.iodine
+        least_mineral = at_least(water_hu - _ENHANCING_TISSUE_HU, 0) / self._hu_per_mg_ml
+        in_tissue = at_least(self.solutes - least_mineral, 0) - self.iodine
         np.multiply(
             in_tissue, ramp(water_hu - self._leeway_hu, *_DENSER_THAN_USUAL), out=in_tissue, where=in_tissue < 0
         )
@@ -112,9 +112,9 @@ class Reading:
     @property
     def owed_to_fat(self) -> Floats:
         """The part of `iodine` that rests on the voxel being fat, rather than tissue with a little gas."""
-        return np.minimum(self.iodine, np.maximum(self.solutes - self.channels[0], 0))
+        return np.minimum(self.iodine, at_least(self.solutes - self.channels[0], 0))
 
-    @cached_property
+    @per_slice_property
     def solvent_hu(self) -> Floats:
         """The water equivalent that is left if there is no iodine."""
         return self.channels[1] - self._hu_per_mg_ml * self.channels[0]
@@ -125,19 +125,19 @@ class Reading:
         ha_iodine, ha_water = self.calibration.ha_equivalent
         return ha_water / ha_iodine
 
-    @cached_property
+    @per_slice_property
     def _leeway_hu(self) -> Floats:
-        return np.maximum(self.channels[0] - _LEEWAY_FROM_MG_ML, 0) * (_RATIO_LEEWAY * self.calibration.iodine[0])
+        return at_least(self.channels[0] - _LEEWAY_FROM_MG_ML, 0) * (_RATIO_LEEWAY * self.calibration.iodine[0])
 
-    @cached_property
+    @per_slice_property
     def solutes(self) -> Floats:
         """The iodine equivalent above that of unenhanced tissue."""
         fat_allowed = ramp(self.channels[0], *_TOO_ENHANCED_FOR_FAT_MG_ML)
         fat_allowed *= ~has(self.flags, Flag.NEAR_GAS)
         baseline = tissues.baseline(self.channels[1], fat_allowed=fat_allowed, leeway_hu=self._leeway_hu)
-        return np.maximum(self.channels[0] - baseline, 0)
+        return at_least(self.channels[0] - baseline, 0)
 
-    @cached_property
+    @per_slice_property
     def mineral(self) -> Floats:
         """The part of the iodine equivalent that is read as mineral."""
         water_hu, solutes = self.channels[1], self.solutes
@@ -148,7 +148,7 @@ class Reading:
 
         # A voxel beside mineral holds some of its blur, which makes it brighter than its darkest neighbour.
         at_70_kev = near_70_kev(self.channels)
-        above_neighbours = at_70_kev - np.maximum(local_minimum(at_70_kev, 3), tissues.FAT_AT_70_KEV_HU)
+        above_neighbours = at_70_kev - at_least(local_minimum(at_70_kev, 3), tissues.FAT_AT_70_KEV_HU)
         above_neighbours *= _BLUR_PER_STEP / (self._hu_per_mg_ml + IODINE_HU_AT_70_KEV)
         np.maximum(mineral, np.minimum(box_mean(mineral, _BLUR_REACH_PX), above_neighbours), out=mineral)
 

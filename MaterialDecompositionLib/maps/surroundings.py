@@ -5,7 +5,8 @@ import enum
 import numpy as np
 
 from ..core.arrays import Array, Floats, Mask
-from ..core.filters import box_mean, dilate, erode, resized
+from ..core.filters import box_mean, dilate, erode
+from ..core.separable import resized
 from ..pair.channel_volume import ChannelVolume
 from ..physics.materials import near_70_kev
 

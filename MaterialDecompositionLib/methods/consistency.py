@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Floats, Mask
-from ..core.filters import box_mean, dilate
+from ..core.filters import at_least, box_mean, dilate
 from ..physics.materials import IODINE_HU_AT_70_KEV, PURE_HA, PURE_IODINE, PURE_WATER, solute_volume
 from ..physics.tissues import DENSEST_MG_ML
 from .noise import noise_sd
@@ -26,8 +26,8 @@ def checked(outputs: Floats, scanned: ScannedSlice) -> Densities:
     """A network's three outputs as densities that are possible, doubtful where they do not give the scan back."""
     ha, iodine, soft_tissue = outputs
     ha, iodine = ha.clip(0, PURE_HA), iodine.clip(0, PURE_IODINE)
-    free = np.maximum(1 - solute_volume(ha, iodine), 0)
-    soft_tissue = np.minimum(soft_tissue.clip(min=0), free * DENSEST_MG_ML)
+    free = at_least(1 - solute_volume(ha, iodine), 0)
+    soft_tissue = np.minimum(at_least(soft_tissue, 0), free * DENSEST_MG_ML)
     return Densities(ha, iodine, soft_tissue, _disagrees(ha, iodine, soft_tissue - free * PURE_WATER, scanned))
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 from ..core.arrays import Floats, Mask, Pair
+from ..core.lazy import per_slice_property
 from .noise import noise_covariance
 
 
@@ -20,7 +20,7 @@ class ScannedSlice:
     halved_beside: Callable[[int], Floats]
     """The same, as the means of blocks of 2 × 2 pixels."""
 
-    @cached_property
+    @per_slice_property
     def noise(self) -> Floats:
         """The covariance of a pixel's two values."""
         return noise_covariance(self.equivalents)

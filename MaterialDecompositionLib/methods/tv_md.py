@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from ..core.arrays import Floats
-from ..core.filters import mix
+from ..core.filters import at_least, mix
 from ..physics.air import occupied
 from ..physics.materials import AIR_HU
 from .ls_md import linear_densities
@@ -21,6 +21,7 @@ _NOISE_BLOCK_PX = 2
 _PENALTY, _RELAXATION = 3.5, 1.9
 """ADMM's ρ and α, which set how quickly it converges and not where."""
 _TOLERANCE_SDS = 4e-3
+_JUDGED_EVERY_ROWS = 5
 _MOST_ITERATIONS = 300
 _ROW_GAP_PX = 16
 
@@ -51,7 +52,7 @@ def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE_SDS) 
     """argmin ½ ‖u − noisy‖² + weight · Σ_pixels ‖∇u‖, the norm taken over channels and directions.
 
     Over-relaxed ADMM on z = ∇u (Boyd et al. 2011, section 3.4.3); a cosine transform solves the
-    u-step. It stops once an iteration changes u by less than `tolerance`, root mean square.
+    u-step. It stops once an iteration changes u by less than `tolerance`, root mean square over some rows.
     """
     eigenvalues = [2 - 2 * np.cos(np.pi * np.arange(size) / size) for size in noisy.shape[1:]]
     response = (_PENALTY / (1 + _PENALTY * np.add.outer(*eigenvalues))).astype(noisy.dtype)
@@ -66,16 +67,16 @@ def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE_SDS) 
     change, spare = _blank_for_transforms(noisy), _blank_for_transforms(noisy)
     for _ in range(_MOST_ITERATIONS):
         lengths = np.sqrt(np.einsum("dcij,dcij->ij", state, state))
-        dual_share = threshold / np.maximum(lengths, threshold, out=lengths)
+        dual_share = threshold / at_least(lengths, threshold)
         divergence = _divergence(np.multiply(state, 2 * _RELAXATION * dual_share - _RELAXATION, out=pull))
         spectrum = fft.dctn(np.add(divergence, noisy_laplacian, out=spare), axes=(1, 2), overwrite_x=True)
         spectrum *= response
         spare, change = change, fft.idctn(spectrum, axes=(1, 2), overwrite_x=True)
-        step = np.subtract(change, spare, out=divergence)
+        step = change[:, ::_JUDGED_EVERY_ROWS] - spare[:, ::_JUDGED_EVERY_ROWS]
         if np.einsum("cij,cij->", step, step) < tolerance**2 * step.size:
             break
         state *= _RELAXATION * dual_share + (1 - _RELAXATION)
-        _add_gradient(state, np.add(noisy, change, out=step))
+        _add_gradient(state, np.add(noisy, change, out=divergence))
     return noisy + change
 
 
@@ -94,15 +95,17 @@ def _quick_span(needed: ArrayLike) -> slice:
 
 
 def _add_gradient(field: Floats, image: Floats) -> None:
-    """Forward differences, which are 0 across the image's border. Flat arrays make the step along rows quick."""
-    field[0, :, :-1] += image[:, 1:] - image[:, :-1]
-    field[1].reshape(-1)[:-1] += np.diff(image.reshape(-1))
-    field[1, :, :, -1] = 0
+    """Forward differences, which are 0 across the image's border. Flat arrays make them quick."""
+    pixels = image.reshape(-1)
+    for differences, stride in zip(field, (image.shape[-1], 1), strict=True):
+        flat = differences.reshape(-1)[:-stride]
+        flat += pixels[stride:] - pixels[:-stride]
+    field[0, :, -1] = field[1, :, :, -1] = 0
 
 
 def _divergence(field: Floats) -> Floats:
     """Minus the adjoint of the gradient, for a field that is 0 across the border."""
     divergence: Floats = field[0] + field[1]
-    divergence[:, 1:] -= field[0, :, :-1]
-    divergence.reshape(-1)[1:] -= field[1].reshape(-1)[:-1]
+    for differences, stride in zip(field, (field.shape[-1], 1), strict=True):
+        divergence.reshape(-1)[stride:] -= differences.reshape(-1)[:-stride]
     return divergence

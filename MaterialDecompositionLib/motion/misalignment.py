@@ -1,13 +1,13 @@
 """Measures, tile by tile, how far one slice's edges lie from another's."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from ..core.arrays import Floats, Mask
 from ..core.filters import block_mean, box_mean, dilate
+from ..core.lazy import per_slice_property
+from ..core.separable import smoothed
 
 TILE = 12
 """In blocks."""
@@ -55,28 +55,28 @@ class Tiles:
     target: Floats
     """`normal` @ shift = `target`, for the shift in (columns, rows, slices) that fits best."""
 
-    @cached_property
+    @per_slice_property
     def weight(self) -> Floats:
         """How much each tile's shift counts: its mean square gradient, or 0 if it has no edges."""
         return (self.normal[..., 0, 0] + self.normal[..., 1, 1]) * self.edges
 
-    @cached_property
+    @per_slice_property
     def shift_px(self) -> Floats:
         """Each tile's shift across its edges, within the slice."""
         return self._shift_px(axes=2)
 
-    @cached_property
+    @per_slice_property
     def moved(self) -> Mask:
         """Shifted, or too far apart to be alike. Iodine beside another edge can mimic either, but only in part."""
         shifted = self._beyond(self.shift_px, _MOVED_PX)
         return self.edges & (shifted | ((self.correlation < _UNLIKE_CORRELATION) & (self.gain > _COMPARABLE_GAIN)))
 
-    @cached_property
+    @per_slice_property
     def slipped(self) -> Mask:
         """A stricter test that also sees motion across slices. An enhancing organ's end can mimic it."""
         return self.only_in_high | (self.edges & self._beyond(self._shift_px(axes=3), _SLIPPED_PX))
 
-    @cached_property
+    @per_slice_property
     def common_shift_px(self) -> float:
         """How far one shift of the whole slice, across slices too, moves its edges.
 
@@ -119,7 +119,7 @@ def measure(low: Floats, high: Floats, low_slope: Floats, block_px: int, *, step
         _SDS_PER_MEDIAN_STEP * _tissue_median(np.abs(np.diff(image, axis=1)), (image > _TISSUE_HU) & ~lacking)
         for image in images[:2]
     ]
-    fine = ndimage.gaussian_filter(images, _FINE_SD_BLOCKS, truncate=_TRUNCATE_SDS, axes=(1, 2))
+    fine = (smoothed(image, _FINE_SD_BLOCKS, _TRUNCATE_SDS) for image in images)
     low_band, high_band, slope_band = (image - box_mean(image, _BROAD_BLOCKS) for image in fine)
     by_row, by_column = np.gradient(low_band, block_px)
     fields = np.stack([by_column, by_row, slope_band, low_band, high_band]) * ~dilate(lacking, _BAND_REACH_BLOCKS)

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .inputs import BONE_OFFSETS_MM, bone_features
-from .layers import ConvUnit, pointwise_float32
+from .layers import ConvUnit, pointwise
 from .pyramid import Pyramid
 
 
@@ -20,4 +20,4 @@ class BoneNet(Pyramid):
     def forward(self, channels: Tensor) -> Tensor:
         """The log odds of bone, as (batch, 1, row, column)."""
         features = self.features(bone_features(channels.permute(0, 2, 3, 1).contiguous()).permute(0, 3, 1, 2))
-        return functional.pixel_shuffle(pointwise_float32(self.head, features), 2)
+        return functional.pixel_shuffle(pointwise(self.head, features), 2)

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from .diffusion import diffuse
 from .inputs import NEIGHBOURS
-from .layers import ConvUnit, pointwise_float32
+from .layers import ConvUnit, pointwise
 from .pyramid import Pyramid
 
 _FEATURES = 32
@@ -43,7 +43,9 @@ class ContextNet(Pyramid):
         white = _whitened(channels, constants)
         detail, beside, mean = white[:, :, :4], white[:, :, 4:8], white[:, :, 8]
 
-        head = pointwise_float32(self.head, self.features(_described(white, constants)))
+        features = self.features(_described(white, constants))
+        # The head gives shares, and amounts in units of the noise, which need no more digits than its features have.
+        head = pointwise(self.head, features, torch.float32 if features.requires_grad else features.dtype)
         sharing, nudge, region, openness, gains, added, log_sd = head.split(list(_HEAD.values()), dim=1)
         mean = torch.add(mean + nudge, (sharing.sigmoid().view_as(beside) * beside).sum(dim=2), alpha=1 / 3)
         mean = diffuse(mean, _GUIDE_GAIN * region, (_GUIDE_GAIN * openness + 1).sigmoid())
@@ -60,13 +62,15 @@ def _whitened(channels: Tensor, constants: Tensor) -> Tensor:
 
     The channels become the iodine equivalent and the quietest image, whose noise is independent, in units of their SDs.
     """
-    iodine_sd, quiet_sd, weight = constants[:, :3].unbind(1)
-    whitening = torch.stack([1 / iodine_sd, 0 * weight, weight / quiet_sd, 1 / quiet_sd], dim=1).view(-1, 2, 1, 2, 1)
-    eight = torch.eye(8, device=channels.device)
-    own_mean = eight[:4].mean(dim=0, keepdim=True)
-    matrix = (whitening * torch.cat([eight - own_mean, own_mean])[:, None]).reshape(-1, 18, 16)
-    with torch.autocast(channels.device.type, enabled=False):
-        return torch.bmm(matrix, channels.flatten(2)).view(-1, 2, 9, *channels.shape[2:])
+    iodine_sd, quiet_sd, weight = constants[:, :3, None, None, None].unbind(1)
+    values = channels.unflatten(1, (2, 8))
+    white = channels.new_empty((len(channels), 2, 9, *channels.shape[2:]))
+    white[:, :, 8] = (values[:, :, 0] + values[:, :, 1]).add_(values[:, :, 2]).add_(values[:, :, 3]).mul_(1 / 4)
+    torch.sub(values, white[:, :, 8:], out=white[:, :, :8])
+    iodine, water = white.unbind(1)
+    water.addcmul_(iodine, weight).mul_(1 / quiet_sd)
+    iodine.mul_(1 / iodine_sd)
+    return white
 
 
 def _described(white: Tensor, constants: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .diffusion import LARGEST_EXPONENT
-from .layers import ConvUnit, in_mg_ml, pointwise_float32, scaled_inputs
+from .layers import ConvUnit, in_mg_ml, pointwise, scaled_inputs
 from .pyramid import Pyramid
 
 _GUIDE_UNIT = 3.0
@@ -24,9 +24,9 @@ class DensityNet(Pyramid):
     def forward(self, channels: Tensor) -> Tensor:
         """The four outputs of each pixel, as (batch, output, row, column)."""
         features = self.features(scaled_inputs(channels))
-        blocks = in_mg_ml(pointwise_float32(self.head, features).unflatten(1, (4, 4)))
+        blocks = in_mg_ml(pointwise(self.head, features).unflatten(1, (4, 4)))
         ha, iodine, soft_tissue, log_sd = blocks.unbind(1)
-        region, log_strictness, _ = (_GUIDE_UNIT * pointwise_float32(self.guide, features)).split(1, dim=1)
+        region, log_strictness, _ = (_GUIDE_UNIT * pointwise(self.guide, features)).split(1, dim=1)
         iodine = iodine + _evening_change(iodine.mean(dim=1, keepdim=True), region, log_strictness)
         return functional.pixel_shuffle(torch.cat([ha, iodine, soft_tissue, log_sd], dim=1), 2)
 

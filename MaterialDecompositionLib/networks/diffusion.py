@@ -1,5 +1,7 @@
 """Averaging within regions, by trades between blocks that neither make nor lose anything."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -9,6 +11,7 @@ _MOST_TRADED = 0.3
 """The share of their difference that two blocks trade at once."""
 LARGEST_EXPONENT = 30
 """Beyond it, an exponential would leave the numbers that a processor is quick at."""
+_LARGEST_POWER_OF_2 = LARGEST_EXPONENT * math.log2(math.e)
 
 
 def diffuse(values: Tensor, region: Tensor, openness: Tensor) -> Tensor:
@@ -16,17 +19,21 @@ def diffuse(values: Tensor, region: Tensor, openness: Tensor) -> Tensor:
 
     What one block gains the other loses, so each channel's total stays as it was measured.
     """
-    values = values.clone()
+    # A power of 2 takes torch a quarter of the time that one of e takes.
+    values, labels = values.clone(), region * math.sqrt(math.log2(math.e))
     for lag in _LAGS:
         for axis in (-1, -2):
             length = values.shape[axis] - lag
             if length <= 0:
                 continue
             here, there = (
-                [one.narrow(axis, start, length) for one in (values, region, openness)] for start in (0, lag)
+                [one.narrow(axis, start, length) for one in (values, labels, openness)] for start in (0, lag)
             )
-            apart = (there[1] - here[1]).square().sum(dim=1, keepdim=True).clamp(max=LARGEST_EXPONENT)
-            flow = (there[0] - here[0]) * (here[2] * there[2]) * torch.exp(-apart)
-            values.narrow(axis, 0, length).add_(flow, alpha=_MOST_TRADED)
-            values.narrow(axis, lag, length).sub_(flow, alpha=_MOST_TRADED)
+            exponent = labels.new_zeros(())
+            for step in (there[1] - here[1]).split(1, dim=1):
+                exponent = torch.addcmul(exponent, step, step, value=-1)
+            share = (here[2] * there[2]) * exponent.clamp(min=-_LARGEST_POWER_OF_2).exp2()
+            difference = there[0] - here[0]
+            values.narrow(axis, 0, length).addcmul_(difference, share, value=_MOST_TRADED)
+            values.narrow(axis, lag, length).addcmul_(difference, share, value=-_MOST_TRADED)
     return values

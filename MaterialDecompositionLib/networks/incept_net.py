@@ -1,8 +1,8 @@
 """Incept-net (Gong et al., Table 1 and Figure 1)."""
 
-import torch
 from torch import Tensor, nn
 
+from .bands import joined
 from .layers import ConvUnit, DensityHead, scaled_inputs
 
 
@@ -23,12 +23,9 @@ class InceptionBlock(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """The branches' features side by side, after the input if it is passed on."""
-        # Joining tensors is several times faster if each of them is contiguous.
-        outputs = [
-            branch(entry.contiguous(memory_format=torch.channels_last))
-            for branch, entry in zip(self.branches, self.entry(features).chunk(len(self.branches), dim=1), strict=True)
-        ]
-        return torch.cat([features, *outputs] if self.bypass else outputs, dim=1)
+        entries = self.entry(features).chunk(len(self.branches), dim=1)
+        outputs = [branch(entry) for branch, entry in zip(self.branches, entries, strict=True)]
+        return joined(self, [features, *outputs] if self.bypass else outputs)
 
 
 class InceptNet(nn.Module):

@@ -1,21 +1,19 @@
-"""Runs a network over a slice in tiles, on whichever device is there."""
+"""Runs a network over a slice, on whichever device is there."""
 
-import math
 import os
 import threading
-from collections.abc import Iterator
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats
-from ..physics.air import BLOCK_PX, occupied
+from ..physics.air import occupied
 from .build import best_device, has_fast_bfloat16, trained
 from .layers import ConvUnit, can_fuse
+from .pieces import in_bands, in_tiles
 from .stored import Weights
 from .table import ARCHITECTURES
-from .tensors import as_array, as_tensor
+from .tensors import as_tensor
 from .threads import take_share_of_threads
 
 _GPU_TILE_PX = 1024
@@ -44,7 +42,7 @@ class Network:
         while self.device.type != "cpu":
             with _ONE_SLICE_ON_THE_GPU, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
                 try:
-                    return self._tiled(channels, *constants)
+                    return self._in_pieces(channels, *constants)
                 except RuntimeError as error:
                     # MPS reports this as a plain RuntimeError.
                     if "out of memory" not in str(error):
@@ -52,7 +50,7 @@ class Network:
                 self.tile_px //= 2
                 if self.tile_px < _SMALLEST_GPU_TILE_PX:
                     self._use(torch.device("cpu"))
-        return self._tiled(channels, *constants)
+        return self._in_pieces(channels, *constants)
 
     def _use(self, device: torch.device) -> None:
         on_cpu = device.type == "cpu"
@@ -67,40 +65,15 @@ class Network:
                     module.fuse(precision)
         self.device = device
 
-    def _tiled(self, channels: Floats, *constants: Floats) -> Floats:
+    def _in_pieces(self, channels: Floats, *constants: Floats) -> Floats:
         height, width = channels.shape[1:]
         multiple = self._architecture.multiple_px
         if height % multiple or width % multiple:
             channels = np.pad(channels, ((0, 0), (0, -height % multiple), (0, -width % multiple)), mode="symmetric")
         source = as_tensor(channels)[None].to(self.device)
         extra = [as_tensor(one)[None].to(self.device) for one in constants]
-        outputs = np.zeros((self._architecture.outputs, *channels.shape[1:]), np.float32)
+        needed = occupied(channels[1]) if self._architecture.skips_air else np.ones(channels.shape[1:], bool)
+        run = in_bands if self._architecture.in_bands else in_tiles
         with torch.inference_mode(), torch.autocast("cpu", enabled=self.precision == torch.bfloat16):
-            for kept in self._tiles(channels[1]):
-                read = [
-                    slice(max(span.start - self._architecture.reach_px, 0), span.stop + self._architecture.reach_px)
-                    for span in kept
-                ]
-                inner = [
-                    slice(span.start - wider.start, span.stop - wider.start)
-                    for span, wider in zip(kept, read, strict=True)
-                ]
-                outputs[:, *kept] = as_array(self._model(source[:, :, *read], *extra)[0, :, *inner])
+            outputs = run(lambda piece: self._model(piece, *extra), self._architecture, self.tile_px, source, needed)
         return outputs[:, :height, :width]
-
-    def _tiles(self, water_equivalent: Floats) -> Iterator[tuple[slice, slice]]:
-        """They leave out the air around the body, where all maps are 0."""
-        height, width = water_equivalent.shape
-        matter = occupied(water_equivalent) if self._architecture.skips_air else np.ones((height, width), bool)
-        for rows in self._spans(matter.any(axis=1)):
-            for columns in self._spans(matter[rows].any(axis=0)):
-                yield rows, columns
-
-    def _spans(self, needed: ArrayLike) -> list[slice]:
-        """As few as cover all that is needed, of equal length."""
-        places = np.flatnonzero(needed)
-        if not places.size:
-            return []
-        start, end = int(places[0]), int(places[-1]) + 1
-        length = BLOCK_PX * math.ceil((end - start) / math.ceil((end - start) / self.tile_px) / BLOCK_PX)
-        return [slice(first, min(first + length, end)) for first in range(start, end, length)]

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..physics.materials import IODINE_HU_AT_70_KEV
+from .bands import with_rows_around
 from .inputs import LEAKY_SLOPE
 
 # A network reads (iodine equivalent, water equivalent) as an iodine image and as a 70 keV image,
@@ -31,15 +32,21 @@ def scaled_inputs(channels: Tensor) -> Tensor:
     return scaled.unflatten(1, channels.shape[2:]).permute(0, 3, 1, 2)
 
 
-def pointwise_float32(conv: nn.Conv2d, features: Tensor) -> Tensor:
-    """A 1×1 convolution in full precision, as the matrix product that leaves its few channels first in memory."""
+def pointwise(conv: nn.Conv2d, features: Tensor, precision: torch.dtype = torch.float32) -> Tensor:
+    """A 1×1 convolution in this precision, as the matrix product that leaves its few channels first in memory.
+
+    The bias is added in float32, which is also the type of the result.
+    """
     assert conv.bias is not None
     if features.requires_grad:
         # A gradient with its channels first would slow every layer that it passes through.
         features.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
     with torch.autocast(features.device.type, enabled=False):
-        weight = conv.weight.flatten(1).expand(len(features), -1, -1)
-        return torch.baddbmm(conv.bias[:, None], weight, features.flatten(2).float()).unflatten(2, features.shape[2:])
+        weight = conv.weight.flatten(1).to(precision).expand(len(features), -1, -1)
+        product = torch.bmm(
+            weight, features.permute(0, 2, 3, 1).reshape(len(features), -1, conv.in_channels).to(precision).mT
+        )
+        return product.float().add_(conv.bias[:, None]).unflatten(2, features.shape[2:])
 
 
 def in_mg_ml(outputs: Tensor) -> Tensor:
@@ -60,17 +67,18 @@ class ConvUnit(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """The unit's features. Outside training, the normalisation is folded into the convolution."""
-        conv = self.conv
+        conv, padding = self.conv, self.conv.padding
+        if self.training:
+            return functional.leaky_relu_(self.norm(conv(features)), LEAKY_SLOPE)
+        if conv.kernel_size == (3, 3):
+            features, rows = with_rows_around(self, features)
+            padding = rows, 1
         if self._fused:
-            geometry = conv.padding, conv.stride, conv.dilation, conv.groups
+            geometry = padding, conv.stride, conv.dilation, conv.groups
             return torch.ops.mkldnn._convolution_pointwise(
                 features.to(self._fused[1].dtype), *self._fused, *geometry, "leaky_relu", [LEAKY_SLOPE], ""
             )
-        if self.training:
-            features = self.norm(conv(features))
-        else:
-            features = functional.conv2d(features, *self.folded(), conv.stride, conv.padding)
-        return functional.leaky_relu_(features, LEAKY_SLOPE)
+        return functional.leaky_relu_(functional.conv2d(features, *self.folded(), conv.stride, padding), LEAKY_SLOPE)
 
     def fuse(self, precision: torch.dtype) -> None:
         """From now on, run as one oneDNN call in this precision. It is for inference on a processor only."""
@@ -87,7 +95,7 @@ class ConvUnit(nn.Module):
 
 def can_fuse(precision: torch.dtype) -> bool:
     """Whether this torch has the private oneDNN calls of `ConvUnit.fuse`, and takes our arguments."""
-    unit = ConvUnit(1, 1, 1)
+    unit = ConvUnit(1, 1, 1).eval()
     try:
         unit.fuse(precision)
         unit(torch.zeros(1, 1, 1, 1))
@@ -105,4 +113,4 @@ class DensityHead(nn.Conv2d):
 
     def forward(self, features: Tensor) -> Tensor:
         """The three densities in mg/mL, as (batch, material, row, column)."""
-        return in_mg_ml(pointwise_float32(self, features))
+        return in_mg_ml(pointwise(self, features))

@@ -36,14 +36,15 @@ class Pyramid(nn.Module):
         self.up = nn.ModuleList(map(_stage, widths, up))
 
     def features(self, features: Tensor) -> Tensor:
-        """The last features of the finest scale, in float32."""
+        """The last features of the finest scale."""
         skips = []
         for shrink, stage in zip(self.shrink, self.down, strict=True):
             features = stage(shrink(features))
             skips.append(features)
         for scale in reversed(range(len(self.up))):
-            features = self.up[scale](skips[scale] + functional.interpolate(self.grow[scale](features), scale_factor=2))
-        return features.float()
+            grown = functional.interpolate(self.grow[scale](features), scale_factor=2)
+            features = self.up[scale](grown.add_(skips[scale]))
+        return features
 
 
 def _stage(width: int, convolutions: int) -> nn.Sequential:

@@ -19,13 +19,15 @@ class Architecture:
     multiple_px: int
     """Tiles start and end at multiples of this, so that all of them pool the same pixels."""
     cpu_tile_px: int
-    """The largest tile whose features still stay in a processor's cache."""
+    """The side of the largest tile whose features still stay in a processor's cache. A band has as many pixels."""
     outputs: int = 3
     skips_air: bool = False
+    in_bands: bool = False
+    """Whether it takes a slice in bands rather than in tiles. That pays where small tiles would be mostly margin."""
 
 
 _INCEPT_NET = lazy("networks.incept_net.InceptNet")
-_INCEPT: dict[str, Any] = {"multiple_px": 1, "cpu_tile_px": 176, "skips_air": True}
+_INCEPT: dict[str, Any] = {"multiple_px": 1, "cpu_tile_px": 120, "skips_air": True, "in_bands": True}
 
 ARCHITECTURES = {
     "context-net": Architecture(

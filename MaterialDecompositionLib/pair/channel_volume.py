@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Floats, Mask
-from ..core.filters import block_mean, resized, to_even
+from ..core.filters import block_mean, to_even
 from ..core.grid import COARSE_PIXEL_MM
 from ..core.parallel import MOST_THREADS
 from ..core.remembered import Remembered
+from ..core.separable import resized
 from .layout import Layout
 
 _FARTHEST_NEIGHBOUR_MM = 6.5

@@ -9,16 +9,17 @@ import numpy as np
 from scipy import fft
 
 from ..core.arrays import Floats
-from ..core.filters import box_mean, erode, ramp, resized
+from ..core.filters import box_mean, erode, ramp
 from ..core.grid import probe_indices
 from ..core.parallel import in_parallel
 from ..core.remembered import Remembered
+from ..core.separable import resized
 from ..physics import tissues
 from ..physics.calibration import Calibration
 from ..physics.energy import parse_energy
 from ..physics.materials import AIR_HU, IODINE_HU_AT_70_KEV, PURE_WATER, near_70_kev, solute_volume
 from ..physics.rays import apparent_water_mm
-from ..simulation.projector import projector
+from ..simulation.projector import back_projected, projected
 from ..simulation.scanner import ramp_filter
 from .calibrated import CalibratedPair
 
@@ -70,7 +71,9 @@ class Hardening:
         model = self._pair.between_keys(index, self._model, self._models)
         for channel, parts in enumerate(_on_scanned(self.share * model)):
             gain, rest = (resized(part, equivalents.shape[1:]) for part in parts)
-            np.subtract(equivalents[channel], gain * equivalents[0] + rest, out=corrected[channel])
+            gain *= equivalents[0]
+            gain += rest
+            np.subtract(equivalents[channel], gain, out=corrected[channel])
         return corrected
 
     def _small(self, index: int) -> Floats:
@@ -91,8 +94,7 @@ class Hardening:
         rows, columns = self._shape
         images = np.zeros((self._grid_px, self._grid_px, 3), np.float32)
         images[:rows, :columns] = _materials(small, physics)
-        rays = projector(self._grid_px, _VIEWS)
-        integrals = self._pixel_mm * (rays.T @ images.reshape(-1, 3))
+        integrals = self._pixel_mm * projected(images, _VIEWS).reshape(-1, 3)
         # A cropped body lacks some of its water in the image.
         in_view_mm = 2 * self._pixel_mm * np.sqrt(np.maximum(1 - small[1] / AIR_HU, 0).sum() / np.pi)
         integrals[:, 0] += PURE_WATER * max(self._body_mm[index] - in_view_mm, 0)
@@ -108,13 +110,10 @@ class Hardening:
             ]
         ).reshape(2, _VIEWS, -1)
         length = errors_hu.shape[-1]
-        filtered = fft.irfft(fft.rfft(physics.equivalents(errors_hu), 2 * length) * ramp_filter(2 * length))[
-            ..., :length
-        ]
-        # SciPy takes a quarter of the time for two vectors that it takes for a matrix of two columns.
-        errors = np.stack([rays @ one.ravel().astype(np.float32) for one in filtered])
-        errors *= np.pi / _VIEWS / self._pixel_mm
-        return errors.reshape(2, self._grid_px, self._grid_px)[:, :rows, :columns]
+        spectra = fft.rfft(physics.equivalents(errors_hu.astype(np.float32)), 2 * length)
+        filtered = fft.irfft(spectra * np.float32(ramp_filter(2 * length)))[..., :length]
+        errors = back_projected(np.moveaxis(filtered, 0, -1), self._grid_px)[:rows, :columns]
+        return np.ascontiguousarray(np.moveaxis(errors, -1, 0)) * (np.pi / _VIEWS / self._pixel_mm)
 
     def _measured_share(self) -> float:
         """Regress plain tissue's iodine equivalent on the streaks that are predicted there."""

@@ -24,7 +24,8 @@ def apparent_water_mm(energy: Energy, integrals: Floats) -> Floats:
     """Return the length of water that each ray is taken for. The last axis holds mg/mL × mm of water, iodine and HA."""
     weights, attenuation, water_depths = _beam(energy)
     # Not by BLAS, whose idle threads spin on the cores that slices need.
-    transmitted = np.einsum("...b,b->...", np.exp(np.einsum("...m,mb->...b", integrals, -attenuation)), weights)
+    exponents = np.einsum("mb,m...->b...", -attenuation, np.ascontiguousarray(np.moveaxis(integrals, -1, 0)))
+    transmitted = np.einsum("b,b...->...", weights, np.exp(exponents, out=exponents))
     return np.interp(-np.log(transmitted + 1e-30), water_depths, _WATER_MM)
 
 

@@ -1,9 +1,7 @@
 """Where unenhanced tissue lies in the two channels. The figures follow from ICRU 44, and hold for every energy pair."""
 
-import numpy as np
-
 from ..core.arrays import Floats
-from ..core.filters import ramp
+from ..core.filters import at_least, ramp
 from .materials import IODINE_HU_AT_70_KEV
 
 # Water equivalents, in HU.
@@ -34,7 +32,7 @@ def baseline(water_hu: Floats, *, fat_allowed: Floats | float = 1.0, leeway_hu: 
     """
     fat = ramp(water_hu, _FAT_FROM_HU - leeway_hu, _ALL_FAT_HU - _FAT_FROM_HU)
     fat -= ramp(water_hu, *GAS_RAMP_HU)
-    np.maximum(fat, 0, out=fat)
+    fat = at_least(fat, 0)
     fat *= fat_allowed
     fat *= FAT_MG_ML
     fat += BLOOD_MG_ML * ramp(water_hu, _BLOOD_FROM_HU, BLOOD_HU - _BLOOD_FROM_HU)
@@ -43,9 +41,9 @@ def baseline(water_hu: Floats, *, fat_allowed: Floats | float = 1.0, leeway_hu: 
 
 def excess_density(water_hu: Floats) -> Floats:
     """The mg/mL by which tissue of this water equivalent is denser than water. Fat and gas are lighter by 1 a HU."""
-    return water_hu + (_DENSITY_PER_HU_OF_TISSUE - 1) * np.maximum(water_hu, 0)
+    return water_hu + (_DENSITY_PER_HU_OF_TISSUE - 1) * at_least(water_hu, 0)
 
 
 def water_equivalent(excess_mg_ml: Floats) -> Floats:
     """The inverse of `excess_density`."""
-    return excess_mg_ml + (1 / _DENSITY_PER_HU_OF_TISSUE - 1) * np.maximum(excess_mg_ml, 0)
+    return excess_mg_ml + (1 / _DENSITY_PER_HU_OF_TISSUE - 1) * at_least(excess_mg_ml, 0)

@@ -49,7 +49,8 @@ def unmeasured(hu: Array) -> Mask:
 def marked(hu: Array) -> Floats:
     """Return a slice with NaN where it has no data, which interpolation then spreads instead of smearing."""
     values = hu.astype(np.float32)
-    np.putmask(values, unmeasured(hu), np.nan)
+    if (lacking := unmeasured(values)).any():
+        np.putmask(values, lacking, np.nan)
     return values
 
 
@@ -59,13 +60,16 @@ def cut_off(image: Floats, other: Floats) -> Mask:
     That may as well be noise-free air, so it counts only if the other image has a body there. A shift between the
     images would also leave a body over air, but then on both sides.
     """
-    if not image[0, 0] > AIR_HU + _EXACT_HU:
-        constant = _areas(np.abs(image - AIR_HU) < _EXACT_HU)
-        body_over_fill_px = np.count_nonzero(constant & (other > _FAINTEST_BODY_HU))
-        opposite_px = np.count_nonzero((other < _FAINTEST_BODY_HU) & (image > _SURELY_TISSUE_HU))
-        if body_over_fill_px > _FEWEST_CUT_OFF_PX + _CUT_OFF_PER_OPPOSITE_PX * opposite_px:
-            return constant
-    return np.zeros(image.shape, bool)
+    nowhere = np.zeros(image.shape, bool)
+    if image[0, 0] > AIR_HU + _EXACT_HU:
+        return nowhere
+    is_exact, body = (image > AIR_HU - _EXACT_HU) & (image < AIR_HU + _EXACT_HU), other > _FAINTEST_BODY_HU
+    if np.count_nonzero(is_exact & body) <= _FEWEST_CUT_OFF_PX:
+        return nowhere
+    constant = _areas(is_exact)
+    opposite_px = np.count_nonzero((other < _FAINTEST_BODY_HU) & (image > _SURELY_TISSUE_HU))
+    is_cut_off = np.count_nonzero(constant & body) > _FEWEST_CUT_OFF_PX + _CUT_OFF_PER_OPPOSITE_PX * opposite_px
+    return constant if is_cut_off else nowhere
 
 
 def lacks_data(low: Floats, high: Floats) -> Mask:

@@ -67,16 +67,16 @@ def test_bfloat16_agrees_with_float32_at_odd_sizes(name, shape, monkeypatch):
 
 def test_a_gpu_out_of_memory_gets_smaller_tiles_and_then_the_cpu(monkeypatch):
     network, (channels,) = inference.Network(Weights.load(shipped_weights("u-net"))), network_input("u-net", 64, 64)
-    expected, tried, on_cpu = network(channels), [], network._tiled
+    expected, tried, on_cpu = network(channels), [], network._in_pieces
 
-    def tiled(channels):
+    def in_pieces(channels):
         if network.device.type == "cpu":
             return on_cpu(channels)
         tried.append(network.tile_px)
         raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
 
     network.device, network.tile_px = torch.device("cuda"), 512
-    monkeypatch.setattr(network, "_tiled", tiled)
+    monkeypatch.setattr(network, "_in_pieces", in_pieces)
     assert np.array_equal(network(channels), expected)
     assert tried == [512, 256, 128]
 

@@ -9,7 +9,7 @@ from scipy import fft, ndimage
 from ...core.arrays import Floats
 from ...core.filters import block_mean
 from ...simulation.phantom import Ellipse, pixel_centres
-from ...simulation.projector import projector
+from ...simulation.projector import back_projected, projected
 from ...simulation.scanner import ramp_filter
 
 _VIEWS = 160
@@ -36,8 +36,7 @@ class Hardening:
 def hardening(rng: Generator, solutes: Floats, body: Ellipse, pixel_mm: float) -> Hardening:
     """Return the hardening of a square image of iodine equivalent, in a body placed relative to the image's centre."""
     coarse, coarse_mm = block_mean(solutes, 2), 2 * pixel_mm
-    rays = projector(len(coarse), _VIEWS)
-    integrals = (rays.T @ coarse.ravel()).reshape(_VIEWS, -1)
+    integrals = projected(coarse[..., None], _VIEWS)[..., 0]
     channels = integrals.shape[1]
     # A calibration may be made for a body of another size, and with inserts that harden the beam themselves.
     allowed_mm = sum(body.radii_mm) * rng.uniform(0.85, 1.05) + rng.uniform(0, 80)
@@ -47,9 +46,8 @@ def hardening(rng: Generator, solutes: Floats, body: Ellipse, pixel_mm: float) -
     filtered = fft.irfft(fft.rfft(integrals * path_mm, 2 * channels) * np.float32(ramp_filter(2 * channels)))[
         :, :channels
     ]
-    mean_path_mm, whole = (
-        (rays @ sinogram.ravel()).reshape(coarse.shape) / _VIEWS for sinogram in (path_mm, np.pi * filtered)
-    )
+    sinograms = np.stack([path_mm, np.pi * filtered], axis=-1)
+    mean_path_mm, whole = np.moveaxis(back_projected(sinograms, len(coarse)), -1, 0) / _VIEWS
     # The second projection blurs the solutes as much as it blurred the streaks.
     streaks = ndimage.gaussian_filter(whole, 0.5) - ndimage.gaussian_filter(coarse * mean_path_mm, 0.72)
     return Hardening(

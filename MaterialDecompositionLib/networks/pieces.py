@@ -1,0 +1,74 @@
+"""Cuts a slice into tiles or bands for a network. Their outputs together are what the whole slice would give."""
+
+import itertools
+import math
+
+import numpy as np
+from torch import Tensor
+
+from ..core.arrays import Floats, Mask
+from ..physics.air import BLOCK_PX
+from .bands import Bands, Model
+from .table import Architecture
+from .tensors import as_array
+
+_FEWEST_BAND_ROWS = 8
+_TILE_STEP_PX, _BAND_STEP_PX = BLOCK_PX, 32
+"""Pieces are as wide as a multiple of these, since oneDNN writes new code for every shape that it meets."""
+
+
+def in_tiles(model: Model, architecture: Architecture, tile_px: int, source: Tensor, needed: Mask) -> Floats:
+    """The model's outputs in as few tiles as cover what is `needed`, and 0 elsewhere."""
+    outputs = np.zeros((architecture.outputs, *needed.shape), np.float32)
+    reach = architecture.reach_px
+    for rows in _spans(needed.any(axis=1), tile_px):
+        for columns in _spans(needed[rows].any(axis=0), tile_px):
+            top, left = max(rows.start - reach, 0), max(columns.start - reach, 0)
+            tile = model(source[:, :, top : rows.stop + reach, left : columns.stop + reach])[0]
+            inner = tile[:, rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+            outputs[:, rows, columns] = as_array(inner)
+    return outputs
+
+
+def in_bands(model: Model, architecture: Architecture, tile_px: int, source: Tensor, needed: Mask) -> Floats:
+    """The model's outputs from each row's first pixel that is `needed` to its last, and 0 elsewhere."""
+    outputs = np.zeros((architecture.outputs, *needed.shape), np.float32)
+    if not needed.any():
+        return outputs
+    reach = architecture.reach_px
+    rows, columns = _around(needed.any(axis=1), reach, 1), _around(needed.any(axis=0), reach, _BAND_STEP_PX)
+    height = max(tile_px**2 // (columns.stop - columns.start), _FEWEST_BAND_ROWS)
+    borders = [rows.start, *range(rows.start + reach + height, rows.stop, height), rows.stop]
+    bands, done = Bands(), rows.start
+    for top, bottom in itertools.pairwise(borders):
+        if (nearby := needed[max(top - reach, 0) : bottom + reach].any(axis=0)).any():
+            columns = _around(nearby, reach, _BAND_STEP_PX)
+        band = as_array(bands.run(model, source[:, :, top:bottom, columns], columns, is_last=bottom == rows.stop)[0])
+        outputs[:, done : done + band.shape[1], columns] = band
+        done += band.shape[1]
+    for row, first, beyond in zip(outputs.swapaxes(0, 1), *_ends(needed), strict=True):
+        row[:, :first] = row[:, beyond:] = 0
+    return outputs
+
+
+def _spans(needed: Mask, longest: int) -> list[slice]:
+    """As few as cover all that is needed, of equal length."""
+    if not needed.any():
+        return []
+    whole = _around(needed, 0, 1)
+    length = whole.stop - whole.start
+    each = _TILE_STEP_PX * math.ceil(length / math.ceil(length / longest) / _TILE_STEP_PX)
+    return [slice(first, min(first + each, whole.stop)) for first in range(whole.start, whole.stop, each)]
+
+
+def _around(needed: Mask, reach: int, multiple: int) -> slice:
+    """From a multiple that is at least `reach` before the first that is needed, to one as far after the last."""
+    first, last = np.flatnonzero(needed)[[0, -1]].tolist()
+    start, stop = math.floor((first - reach) / multiple), math.ceil((last + 1 + reach) / multiple)
+    return slice(max(start * multiple, 0), min(stop * multiple, len(needed)))
+
+
+def _ends(needed: Mask) -> tuple[list[int], list[int]]:
+    """For each row, where its needed pixels start and where they stop. Both are 0 if it has none."""
+    stops = (needed.shape[1] - needed[:, ::-1].argmax(axis=1)) * needed.any(axis=1)
+    return needed.argmax(axis=1).tolist(), stops.tolist()
