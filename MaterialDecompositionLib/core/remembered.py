@@ -9,13 +9,13 @@ Result = TypeVar("Result")
 
 
 class Remembered(Generic[Result]):
-    """The results for the latest `count` slices, or for all of them.
+    """The results for the latest `count` slices.
 
     Unlike a cache around a method, it does not refer to its owner. So the owner's volumes are freed as soon as they
     are dropped, and not at the next full garbage collection, which may be several patients later.
     """
 
-    def __init__(self, count: int | None = None) -> None:
+    def __init__(self, count: int) -> None:
         self._slot = lru_cache(count)(lambda index: (threading.Lock(), list[Result]()))
 
     def get(self, index: int, compute: Callable[[int], Result]) -> Result:

@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..core.arrays import Array
 from ..core.errors import DecompositionError
@@ -43,7 +42,7 @@ from ..pair.prepared import PreparedPair, read_pair
 from ..physics.calibration import Calibration
 from ..reading.scan import Source
 from .calibrating import calibrated
-from .measurement import Measurement, Outputs, stored_by
+from .measurement import CODED, Measurement, Outputs, stored_by
 from .result import BoneSource, Maps, Progress
 from .stored import RESULT_VERSION
 
@@ -118,9 +117,14 @@ class Job:
 
     def run(self, progress: Progress = lambda done, total: None) -> Maps:
         """Measure every slice. `progress` gets the number of slices that are done, and of all."""
-        blanks = in_parallel(lambda quantity: self.pair.grid.blank_image(quantity.dtype), self.stored)
-        images: dict[Quantity, sitk.Image] = dict(zip(self.stored, blanks, strict=True))
-        measurement = self.measurement({quantity: voxels(image, writable=True) for quantity, image in images.items()})
+        grid, maps = self.pair.grid, [quantity for quantity in self.stored if quantity not in CODED]
+        images = dict(zip(maps, in_parallel(lambda quantity: grid.blank_image(quantity.dtype), maps), strict=True))
+        # NumPy gets its memory from the system in a fraction of the time that SimpleITK takes.
+        volumes = {
+            one: voxels(images[one], writable=True) if one in images else np.empty(grid.size[::-1], one.dtype)
+            for one in self.stored
+        }
+        measurement = self.measurement(volumes)
         for done, _ in enumerate(self.fill(measurement), 1):
             progress(done, self.pair.layout.count)
         return Maps(measurement, self.provenance, images, self.pair, self.pair.alignment.field)

@@ -35,11 +35,14 @@ from ..reading.regions import Region
 Outputs = Sequence[tuple[Request, Array]]
 """Maps, each with the array on the low image's grid that it goes into."""
 
+CODED = (CODED_IODINE, CODED_WATER, CODED_DETAIL, NOISE, FLAGS)
+"""The volumes that are no maps, and that no user sees."""
+
 
 def stored_by(method: Method) -> tuple[Quantity, ...]:
     """The volumes that this method's measurement consists of."""
     if method.only_measures:
-        return CODED_IODINE, CODED_WATER, CODED_DETAIL, NOISE, FLAGS, BONE
+        return *CODED, BONE
     return HA, IODINE, SOFT_TISSUE, VALID, *([] if method.keeps_noise else [CODED_DETAIL])
 
 
@@ -71,6 +74,15 @@ class Measurement:
         """Whether the map is at hand or can be computed."""
         return asked.quantity in self.volumes or self.has_channels or not asked.row.needs_channels
 
+    def require_computable(self, maps: Iterable[Request]) -> None:
+        """Refuse a map that does not follow from this measurement."""
+        for asked in maps:
+            require_offered(asked, self.method)
+            if asked.row.needs_channels and self.is_outdated:
+                raise DecompositionError(
+                    f"An earlier release made this result; decompose it again for {asked.quantity.file_stem}."
+                )
+
     def slice(self, index: int, outdated: Collection[Quantity] = ()) -> MeasuredSlice:
         """What the maps of one of the layout's slices are computed from. `outdated` maps are not taken as at hand."""
         return self._measured(index, lambda volume: self.layout.slices(volume)[index], outdated)
@@ -84,12 +96,7 @@ class Measurement:
 
     def fill(self, outputs: Outputs, order: Iterable[int] | None = None) -> Generator[int, None, None]:
         """Compute these maps, yielding each slice as it is done. Closing the generator stops the work."""
-        for asked, _ in outputs:
-            require_offered(asked, self.method)
-            if asked.row.needs_channels and self.is_outdated:
-                raise DecompositionError(
-                    f"An earlier release made this result; decompose it again for {asked.quantity.file_stem}."
-                )
+        self.require_computable(asked for asked, _ in outputs)
         return in_parallel(
             lambda index: self.fill_slice(outputs, index), range(self.layout.count) if order is None else order
         )

@@ -1,11 +1,14 @@
 """The result of a decomposition."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import SimpleITK as sitk
 
 from ..core import quantities
@@ -13,7 +16,7 @@ from ..core.errors import DecompositionError
 from ..core.grid import Grid, voxels
 from ..core.parallel import in_parallel
 from ..core.quantities import BONE, Quantity
-from ..export.files import write_results
+from ..export.files import MapGroup, write_results
 from ..maps.bone import GIVEN, read_bone
 from ..maps.table import Request, record_of, request, requests
 from ..methods.table import method_named
@@ -28,6 +31,8 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 _DENSITIES = (quantities.HA, quantities.IODINE, quantities.SOFT_TISSUE)
 """They come from one calculation, so asking for one gives all three."""
+_SAVED_AT_ONCE_BYTES, _SAVED_AT_ONCE_BYTES_PER_VOXEL = 2**29, 12
+"""The maps that are computed just to be saved may take the larger of these amounts of memory at a time."""
 
 
 def _kept(quantity: Quantity, description: str) -> Any:
@@ -53,7 +58,7 @@ class Maps:
         pair: PreparedPair | None = None,
         motion: Field | None = None,
     ) -> None:
-        """`images` are those whose voxels the measurement's volumes are. A result that was loaded has no `pair`."""
+        """`images` own the measurement's volumes, where those are maps. A result that was loaded has no `pair`."""
         self.measurement, self.provenance, self.pair = measurement, provenance, pair
         self._images, self._motion = dict(images), motion
 
@@ -110,7 +115,7 @@ class Maps:
         """The same measurement, interpreted with this label map, or the one at this path, as its bone mask."""
         if self.measurement.is_outdated:
             raise DecompositionError("An earlier release made this result without a bone mask; decompose it again.")
-        images = {quantity: self._images[quantity] for quantity in self.measurement.volumes}
+        images = {quantity: image for quantity, image in self._images.items() if quantity in self.measurement.volumes}
         images[BONE] = read_bone(mask, self.measurement.grid)
         measurement = dataclasses.replace(
             self.measurement, volumes={**self.measurement.volumes, BONE: voxels(images[BONE])}
@@ -134,9 +139,10 @@ class Maps:
         go to the maps that take them.
         """
         asked = requests(self.measurement.method, named(maps, vnc=vnc, kev=kev), parameters)
+        self.measurement.require_computable(one for one in asked if one.quantity not in self._images)
         write_results(
             Path(folder),
-            self._compute(asked),
+            [MapGroup([one.quantity for one in part], partial(self._compute, part)) for part in self._in_parts(asked)],
             self.provenance | record_of(asked),
             self.pair.low.series if self.pair else None,
             format=format,
@@ -144,6 +150,20 @@ class Maps:
             inputs=self.pair.files if self.pair else (),
             others=beside_the_maps(self.measurement, self._motion),
         )
+
+    def _in_parts(self, asked: Sequence[Request]) -> list[list[Request]]:
+        """The maps in their order, so divided that those of a part that are not at hand fit in memory together."""
+        allowed = max(_SAVED_AT_ONCE_BYTES / math.prod(self.measurement.grid.size), _SAVED_AT_ONCE_BYTES_PER_VOXEL)
+        parts: list[list[Request]] = [[]]
+        taken = 0
+        for one in asked:
+            size = 0 if one.quantity in self._images else np.dtype(one.quantity.dtype).itemsize
+            if taken + size > allowed:
+                parts.append([])
+                taken = 0
+            parts[-1].append(one)
+            taken += size
+        return parts
 
     def _keep(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
         images = self._compute(asked)

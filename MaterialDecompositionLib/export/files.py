@@ -1,8 +1,10 @@
 """Writes a result's folder."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import SimpleITK as sitk
 
@@ -16,6 +18,19 @@ from .formats import FORMATS, require_format
 from .map_file import write_map
 from .progress import SharedProgress
 from .record import PROVENANCE_FILE, own_entries, write_record
+
+
+@dataclass(frozen=True)
+class MapGroup:
+    """Maps that are in memory together while they are written. `images` gives them, and may first compute them."""
+
+    quantities: Sequence[Quantity]
+    images: Callable[[], Mapping[Quantity, sitk.Image]]
+
+    @classmethod
+    def at_hand(cls, images: Mapping[Quantity, sitk.Image]) -> Self:
+        """The group of images that exist already."""
+        return cls(list(images), lambda: images)
 
 
 def require_writable(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> list[Path]:
@@ -43,7 +58,7 @@ def require_source(format: str, source: Series | None) -> None:
 
 def write_results(
     folder: Path,
-    images: dict[Quantity, sitk.Image],
+    groups: Sequence[MapGroup],
     provenance: dict[str, Any],
     source: Series | None,
     *,
@@ -53,7 +68,7 @@ def write_results(
     others: Mapping[str, Callable[[Path], None]] | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> None:
-    """Write all images or none. Overwriting removes what the earlier result records as its own, but no `inputs`.
+    """Write all maps or none. Overwriting removes what the earlier result records as its own, but no `inputs`.
 
     `others` names further files of the result, each with what writes it.
 
@@ -64,12 +79,12 @@ def write_results(
     require_source(format, source)
     source_files = [frame.path for frame in source.frames] if source else []
     earlier = require_writable(folder, overwrite=overwrite, inputs=[*inputs, *source_files])
-    names = [*(quantity.file_stem + FORMATS[format] for quantity in images), *others]
+    names = [*(quantity.file_stem + FORMATS[format] for group in groups for quantity in group.quantities), *others]
     require_not_foreign([folder / name for name in names], earlier)
     shared = SharedProgress(progress, parts=len(names))
     series = SeriesNames(source, provenance["method"]) if source else None
 
-    def write(quantity: Quantity) -> None:
+    def write(images: Mapping[Quantity, sitk.Image], quantity: Quantity) -> None:
         path = draft / (quantity.file_stem + FORMATS[format])
         with shared.part() as report:
             write_map(path, images[quantity], quantity, provenance, series, format=format, report=report)
@@ -77,7 +92,9 @@ def write_results(
     with new_entries(folder, replacing=[path.name for path in earlier], overwrite=overwrite) as draft:
         with shared.writing(f"The maps could not be written to {folder}"):
             # highdicom holds three copies of a map while it writes one.
-            list(in_parallel(write, images, 1 if format == "parametric-map" else None))
+            threads = 1 if format == "parametric-map" else None
+            for group in groups:
+                list(in_parallel(partial(write, group.images()), group.quantities, threads))
             for name, write_other in others.items():
                 with shared.part():
                     write_other(draft / name)

@@ -16,7 +16,10 @@ from ..core.separable import resized
 from ..methods.table import has_torch
 from ..networks.inputs import BONE_OFFSETS_MM
 from ..networks.stored import Weights, shipped_weights
-from ..pair.channel_volume import ChannelVolume
+from ..networks.table import ARCHITECTURES
+from ..pair.channel_volume import COARSE_SLICES_KEPT, ChannelVolume
+from ..physics.air import around_matter
+from ..physics.materials import near_70_kev
 from ..reading.scan import read_volume
 
 NETWORK = "bone-net"
@@ -24,6 +27,8 @@ GIVEN = "given by the user"
 """What the provenance says of a mask that was not found, or that was edited."""
 _LARGEST_MISS_MM = 5.0
 """A slice stands in for one that bone-net expects only if it lies this close to it."""
+_AIR_MARGIN_PX = 4
+"""The least air around the body that bone-net sees."""
 _LOG_ODDS_KEPT = 6.0
 """Beyond this, certainty would only shift the outline when it is interpolated."""
 
@@ -39,7 +44,7 @@ class BoneFinder:
             key * volume.key_step if abs(key * key_mm - offset_mm) <= _LARGEST_MISS_MM else 0
             for key, offset_mm in zip(keys, BONE_OFFSETS_MM, strict=True)
         ]
-        self._known = Remembered[Floats]()
+        self._known = Remembered[Floats](COARSE_SLICES_KEPT)
 
     def mask(self, index: int) -> Mask:
         """Where the skeleton is, at the slice's full size."""
@@ -55,7 +60,11 @@ class BoneFinder:
 
 def log_odds_of_bone(coarse_slices: list[Floats]) -> Floats:
     """Each pixel's log odds of being bone, in the middle one of the slices at `BONE_OFFSETS_MM`."""
-    return _network(has_torch())(np.concatenate(coarse_slices))[0].clip(-_LOG_ODDS_KEPT, _LOG_ODDS_KEPT)
+    middle = near_70_kev(coarse_slices[len(coarse_slices) // 2])
+    box = around_matter(middle, _AIR_MARGIN_PX, ARCHITECTURES[NETWORK].multiple_px)
+    log_odds = np.full_like(middle, -_LOG_ODDS_KEPT)
+    log_odds[box] = _network(has_torch())(np.concatenate([one[:, *box] for one in coarse_slices]))[0]
+    return log_odds.clip(-_LOG_ODDS_KEPT, _LOG_ODDS_KEPT, out=log_odds)
 
 
 @cache

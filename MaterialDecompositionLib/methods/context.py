@@ -3,10 +3,12 @@
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.filters import box_mean, ramp, to_even
+from ..core.filters import at_least, box_mean, ramp, to_even
 from ..networks.inference import Network
 from ..networks.inputs import NEIGHBOURS, context_channels, density_channels, scan_constants
 from ..networks.stored import Weights
+from ..physics.air import around_matter
+from ..physics.materials import AIR_HU, near_70_kev
 from .channels import of_tissues
 from .noise import noise_covariance
 from .slices import Channels, Densities, ScannedSlice, Solver
@@ -17,6 +19,8 @@ _JUDGED_FROM_MG_ML, _JUDGED_UP_TO_MG_ML = (10.0, 20.0), (450.0, -100.0)
 _LOCAL_MEAN_PX = 9
 _LESION_MM2 = np.pi * 10.0**2
 _BLOCK_PX = 2
+_AIR_MARGIN_BLOCKS, _BOX_STEP_BLOCKS = 6, 8
+"""The network sees this much of the air around the body. The step is one at which it pools the same blocks."""
 
 
 def solver(weights: Weights) -> Solver:
@@ -24,15 +28,21 @@ def solver(weights: Weights) -> Solver:
     network = Network(weights)
 
     def measure(scanned: ScannedSlice) -> Channels:
-        beside = [scanned.halved_beside(offset) for offset in NEIGHBOURS]
-        channels = context_channels(to_even(scanned.equivalents), beside)
+        own, beside = scanned.halved_beside(0), [scanned.halved_beside(offset) for offset in NEIGHBOURS]
+        blocks = around_matter(near_70_kev(own), _AIR_MARGIN_BLOCKS, _BOX_STEP_BLOCKS)
+        box = [slice(span.start * _BLOCK_PX, span.stop * _BLOCK_PX) for span in blocks]
+        channels = context_channels(to_even(scanned.equivalents)[:, *box], [one[:, *blocks] for one in beside])
         outputs = network(channels, scan_constants(scanned.noise, scanned.pixel_mm))
-        _, height, width = scanned.equivalents.shape
-        pixels = np.empty((3, 2 * outputs.shape[1], 2 * outputs.shape[2]), np.float32)
-        iodine_sd = np.maximum(_sd(outputs[8]), _least_sd([scanned.halved_beside(0), *beside], scanned.pixel_mm))
+        least_sd = _least_sd([own, *beside], scanned.pixel_mm)
+        iodine_sd = at_least(_sd(outputs[8]), least_sd)
+
+        pixels = np.empty((3, _BLOCK_PX * own.shape[1], _BLOCK_PX * own.shape[2]), np.float32)
+        pixels[0], pixels[1], pixels[2] = 0, AIR_HU, least_sd
+        in_box = pixels[:, *box]
         for place, (row, column) in enumerate(np.ndindex(2, 2)):
-            pixels[:2, row::2, column::2] = outputs[place:8:4]
-            pixels[2, row::2, column::2] = iodine_sd
+            in_box[:2, row::2, column::2] = outputs[place:8:4]
+            in_box[2, row::2, column::2] = iodine_sd
+        _, height, width = scanned.equivalents.shape
         return Channels(pixels[:2, :height, :width], pixels[2, :height, :width])
 
     def measure_by_densities(scanned: ScannedSlice) -> Channels:
@@ -50,7 +60,7 @@ def solver(weights: Weights) -> Solver:
 
 
 def _sd(log_sd: Floats) -> Floats:
-    return np.exp(np.minimum(log_sd, _LARGEST_LOG_SD))
+    return np.exp(log_sd.clip(-np.inf, _LARGEST_LOG_SD))
 
 
 def _least_sd(halved: list[Floats], pixel_mm: float) -> float:

@@ -1,5 +1,6 @@
 """bone-net: it finds the skeleton."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,5 +20,5 @@ class BoneNet(Pyramid):
 
     def forward(self, channels: Tensor) -> Tensor:
         """The log odds of bone, as (batch, 1, row, column)."""
-        features = self.features(bone_features(channels.permute(0, 2, 3, 1).contiguous()).permute(0, 3, 1, 2))
+        features = self.features(bone_features(channels).contiguous(memory_format=torch.channels_last))
         return functional.pixel_shuffle(pointwise(self.head, features), 2)

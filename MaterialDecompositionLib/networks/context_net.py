@@ -89,7 +89,12 @@ def _described(white: Tensor, constants: Tensor) -> Tensor:
     values[:, 22] = iodine / _LEVEL_UNIT_MG_ML
     values[:, 23] = quiet / _LEVEL_UNIT_HU
     values[:, 24] = (quiet - constants[:, 2, None, None] * iodine) / _LEVEL_UNIT_HU
-    values[:, 25:29] = (constants / constants.new_tensor(_TYPICAL)).log()[:, :, None, None]
+    _compress(values[:, :25])
+    values[:, 25:29] = _compress((constants / constants.new_tensor(_TYPICAL)).log().to(precision))[:, :, None, None]
     values[:, 29:] = 0
-    # Noise passes almost as it is, and an edge of 100 SDs stays in the range of what was trained on.
-    return values.mul_(values.abs().add_(2).rsqrt_()).contiguous(memory_format=torch.channels_last)
+    return values.contiguous(memory_format=torch.channels_last)
+
+
+def _compress(values: Tensor) -> Tensor:
+    """In place. Noise passes almost as it is, and an edge of 100 SDs stays in the range of what was trained on."""
+    return values.mul_(values.abs().add_(2).rsqrt_())

@@ -51,10 +51,11 @@ def context_channels(pair: Floats, beside: Sequence[Floats]) -> Floats:
 
 
 def bone_features(channels: Any) -> Any:
-    """Iodine and a 70 keV image, compressed, from an array or a tensor with the slices' pairs along its last axis."""
-    features = channels / _BONE_UNIT_MG_ML
-    features[..., 1::2] = (channels[..., 1::2] + IODINE_HU_AT_70_KEV * channels[..., ::2]) / _BONE_UNIT_HU
-    return features / (abs(features) + 1) ** 0.5
+    """Iodine and a 70 keV image, compressed, from an array or a tensor of slices whose channels are the pairs."""
+    iodine, water = channels[..., ::2, :, :], channels[..., 1::2, :, :]
+    features = channels * (1 / _BONE_UNIT_MG_ML)
+    features[..., 1::2, :, :] = (water + IODINE_HU_AT_70_KEV * iodine) * (1 / _BONE_UNIT_HU)
+    return features * (abs(features) + 1) ** -0.5
 
 
 def density_channels(pair: Floats, before: Floats, after: Floats, *, pixel_mm: float, ha_water_hu: float) -> Floats:

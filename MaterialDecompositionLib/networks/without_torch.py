@@ -23,7 +23,7 @@ class NumpyBoneNet:
         """Give the log odds of bone for these channels of five slices, as the network does under torch."""
         _, height, width = channels.shape
         padding = ((0, 0), *((0, -length % self._multiple_px) for length in (height, width)))
-        features = bone_features(np.pad(channels, padding, mode="symmetric").transpose(1, 2, 0))
+        features = bone_features(np.pad(channels, padding, mode="symmetric")).transpose(1, 2, 0)
         skips: list[Floats] = []
         while f"shrink.{len(skips)}.conv.weight" in self._tensors:
             features = self._stage(f"down.{len(skips)}", self._unit(f"shrink.{len(skips)}", features, stride=2))

@@ -16,7 +16,9 @@ from .layout import Layout
 _FARTHEST_NEIGHBOUR_MM = 6.5
 _KEY_SLICES_MM = 2.5
 _WHOLE_SLICES_KEPT = 3 * MOST_THREADS
-_SMALL_SLICES_KEPT = 128
+_HALVED_SLICES_KEPT = 4 * MOST_THREADS
+COARSE_SLICES_KEPT = 128
+"""Enough for the 24 mm that bone-net sees, in the thinnest slices."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ class ChannelVolume:
         """What changes slowly along the patient is worked out on every so many slices."""
         self._read = read
         self._whole_slices = Remembered[ChannelSlice](_WHOLE_SLICES_KEPT)
-        self._halved_slices = Remembered[ChannelSlice](_SMALL_SLICES_KEPT)
-        self._coarse_slices = Remembered[Floats](_SMALL_SLICES_KEPT)
+        self._halved_slices = Remembered[ChannelSlice](_HALVED_SLICES_KEPT)
+        self._coarse_slices = Remembered[Floats](COARSE_SLICES_KEPT)
 
     def read(self, index: int) -> ChannelSlice:
         """The slice at its full size."""

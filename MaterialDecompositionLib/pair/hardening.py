@@ -22,6 +22,7 @@ from ..physics.rays import apparent_water_mm
 from ..simulation.projector import back_projected, projected
 from ..simulation.scanner import ramp_filter
 from .calibrated import CalibratedPair
+from .channel_volume import COARSE_SLICES_KEPT
 
 _GRID_PX, _VIEWS = 88, 72
 _HEAD_GRID_PX, _LARGEST_HEAD_MM = 128, 230.0
@@ -60,7 +61,7 @@ class Hardening:
         self._grid_px = _HEAD_GRID_PX if self._body_mm.min() < _LARGEST_HEAD_MM else _GRID_PX
         self._pixel_mm = float(extent_mm.max() / self._grid_px)
         self._shape = tuple(np.maximum(np.rint(extent_mm / self._pixel_mm), 1).astype(int).tolist())
-        self._models = Remembered[Floats]()
+        self._models = Remembered[Floats](COARSE_SLICES_KEPT)
         self.share = self._measured_share() if share is None else share
 
     def removed_from(self, equivalents: Floats, index: int) -> Floats:

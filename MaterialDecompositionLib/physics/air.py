@@ -15,7 +15,26 @@ _CELL_PX = 4
 def occupied(water_equivalent: Floats) -> Mask:
     """Return a mask of the whole blocks of `BLOCK_PX` that hold more than air, or lie next to more."""
     height, width = water_equivalent.shape
-    padded = np.pad(water_equivalent, ((0, -height % BLOCK_PX), (0, -width % BLOCK_PX)), mode="edge")
-    matter = dilate(block_mean(padded, _CELL_PX) > _EMPTY_HU, 3)
+    matter = dilate(_cells_with_matter(water_equivalent), 3)
     blocks = block_mean(matter.astype(np.float32), BLOCK_PX // _CELL_PX) > 0
     return blocks.repeat(BLOCK_PX, axis=0).repeat(BLOCK_PX, axis=1)[:height, :width]
+
+
+def around_matter(hu: Floats, margin_px: int, multiple_px: int) -> tuple[slice, slice]:
+    """Return the rows and the columns that hold more than air, with a margin, from one multiple to another.
+
+    A slice of nothing but air gets its first corner, so that the box is never empty.
+    """
+    matter = _cells_with_matter(hu)
+    spans = []
+    for axis, length in enumerate(hu.shape):
+        cells = np.flatnonzero(matter.any(axis=1 - axis)).tolist() or [0]
+        start, stop = cells[0] * _CELL_PX - margin_px, (cells[-1] + 1) * _CELL_PX + margin_px
+        spans.append(slice(max(start - start % multiple_px, 0), min(stop + -stop % multiple_px, length)))
+    return spans[0], spans[1]
+
+
+def _cells_with_matter(hu: Floats) -> Mask:
+    """Of the slice with its edge repeated up to whole blocks."""
+    padding = [(0, -length % BLOCK_PX) for length in hu.shape]
+    return block_mean(np.pad(hu, padding, mode="edge"), _CELL_PX) > _EMPTY_HU

@@ -6,7 +6,7 @@ from pathlib import Path
 import slicer
 
 from ..decomposition.stored import beside_the_maps
-from ..export.files import require_source, write_results
+from ..export.files import MapGroup, require_source, write_results
 from ..maps.table import record_of
 from .bone import follow
 from .measurements import measurement_of
@@ -32,9 +32,10 @@ def exporting(result: Result, folder: str | PathLike[str], *, format: str, overw
     def write(report: Report) -> None:
         source = find_source()
         require_source(format, source.series)
+        images = {quantity: image_from(array[source.order], source.grid) for quantity, array in arrays.items()}
         write_results(
             Path(folder),
-            {quantity: image_from(array[source.order], source.grid) for quantity, array in arrays.items()},
+            [MapGroup.at_hand(images)],
             provenance,
             source.series,
             format=format,

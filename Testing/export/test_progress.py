@@ -1,7 +1,7 @@
 import pytest
 
 from MaterialDecompositionLib import decompose
-from MaterialDecompositionLib.export.files import write_results
+from MaterialDecompositionLib.export.files import MapGroup, write_results
 from MaterialDecompositionLib.export.formats import FORMATS
 from Testing.support.dicom import write_study
 
@@ -15,7 +15,7 @@ def write(tmp_path_factory):
         source = maps.pair.low.series
         write_results(
             folder,
-            maps.images,
+            [MapGroup.at_hand(maps.images)],
             maps.provenance,
             source,
             format=format,
