@@ -6,12 +6,12 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import in_parallel
 from ..core.quantities import BONE, IODINE, MIXED, OTHER_IODINE, UNCERTAINTY, VALID, VIRTUAL_NON_CONTRAST, Quantity
 from ..decomposition.measurement import Measurement
 from ..maps.table import LookAlike, Map, Request, request, requests
 from ..reading.regions import Region
 from .by_physics import IODINE_BY_PHYSICS
+from .slabs import summarised
 
 Row = dict[str, str | int | float | None]
 STATISTICS = ("mean", "SD", "median", "minimum", "maximum")
@@ -106,20 +106,26 @@ class Figures:
         statistics = self.maps.get(quantity)
         return statistics.mean if statistics else None
 
+    @property
+    def volume_ml(self) -> float:
+        """The volume of the valid voxels."""
+        return self.voxels * self.voxel_ml
+
+    def held_ml(self, mask: Quantity) -> float | None:
+        """How much of that volume a mask holds. None where `mean` is."""
+        share = self.mean(mask)
+        return None if share is None else share * self.volume_ml
+
     def row(self) -> Row:
         """By column heading."""
         row: Row = {"Segment": self.segment, "Method": self.method, "Warning": self.warning}
-        row |= {
-            "Voxels": self.voxels,
-            "Invalid voxels": self.invalid_voxels,
-            "Volume [mL]": self.voxels * self.voxel_ml,
-        }
+        row |= {"Voxels": self.voxels, "Invalid voxels": self.invalid_voxels, "Volume [mL]": self.volume_ml}
         for quantity in sorted(self.maps, key=lambda quantity: quantity is not IODINE):
             statistics = self.maps[quantity]
             values = astuple(statistics) if statistics else [None] * len(STATISTICS)
             row |= {column(quantity, name): value for name, value in zip(STATISTICS, values, strict=True)}
             if quantity.dtype == "uint8":
-                row[volume_column(quantity)] = statistics.mean * self.voxels * self.voxel_ml if statistics else None
+                row[volume_column(quantity)] = self.held_ml(quantity)
         if UNCERTAINTY in self.maps:
             row[OTHER_IODINE.heading] = self.other_iodine
         return row
@@ -171,13 +177,11 @@ def figures_of_each(
     doubt = request(OTHER_IODINE.key) if measurement.has_channels else IODINE_BY_PHYSICS
     wheres = [_where(one.row.look_alike) for one in tabled if one.row.look_alike]
     asked = {one.quantity: one for one in (*tabled, request(VALID.key), request(BONE.key), doubt, *wheres)}
-    ready = measurement.ready_for(list(asked.values()), regions)
 
-    def measure(region: Region) -> Figures:
-        values = dict(zip(asked, ready.values(list(asked.values()), region), strict=True))
-        return _summarise(region, measurement, tabled, values)
+    def summarise(region: Region, values: list[Array]) -> Figures:
+        return _summarise(region, measurement, tabled, dict(zip(asked, values, strict=True)))
 
-    return list(in_parallel(measure, regions))
+    return summarised(regions, measurement, list(asked.values()), summarise)
 
 
 def _where(look_alike: LookAlike) -> Request:

@@ -98,7 +98,7 @@ class Readout:
         if (mean := self.figures.mean(quantity)) is None:
             return Cell(why_blank=self.warning)
         if quantity.dtype == "uint8":
-            return Cell(_rounded(mean * self.figures.voxels * self.figures.voxel_ml, 2))
+            return Cell(_rounded(self.figures.held_ml(quantity) or 0.0, 2))
         low, high = quantity.window
         return Cell(_rounded(mean, max(math.ceil(math.log10(_STEPS_IN_A_WINDOW / (high - low))), 0)))
 

@@ -136,7 +136,7 @@ def _details(readout: Readout, quantity: Quantity) -> str:
     lines = (
         readout.warning,
         spread.format(**vars(statistics)),
-        size.format(voxels=figures.voxels, volume=figures.voxels * figures.voxel_ml, invalid=figures.invalid_voxels),
+        size.format(voxels=figures.voxels, volume=figures.volume_ml, invalid=figures.invalid_voxels),
     )
     return "\n".join(filter(None, lines))
 

@@ -62,7 +62,7 @@ class Roi:
     @property
     def volume_ml(self) -> float:
         """The volume of its valid voxels, which the figures are of."""
-        return self.readout.figures.voxels * self.readout.figures.voxel_ml
+        return self.readout.figures.volume_ml
 
     @property
     def volume_text(self) -> str:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 from MaterialDecompositionLib import decompose
 from MaterialDecompositionLib.core.quantities import (
@@ -11,6 +12,7 @@ from MaterialDecompositionLib.core.quantities import (
     URATE,
     VIRTUAL_NON_CONTRAST,
 )
+from MaterialDecompositionLib.measuring import slabs
 from MaterialDecompositionLib.measuring.figures import Figures, Statistics, figures_of, figures_of_each, with_blood
 from MaterialDecompositionLib.measuring.readout import Cell, Readout
 from MaterialDecompositionLib.reading.regions import NOWHERE, Region
@@ -73,6 +75,27 @@ def test_many_regions_read_as_each_does_alone(method):
     assert together == [figures_of(one, measurement, ["z-effective"]) for one in regions]
     assert together[0].mean(VIRTUAL_NON_CONTRAST) == pytest.approx(0, abs=8)
     assert Readout(together[2]).sentence == "empty: no reading (empty)"
+
+
+@pytest.mark.parametrize(("method", "axes"), [("context-net", (0, 1, 2)), ("ls-md", (0, 1, 2)), ("ls-md", (2, 0, 1))])
+def test_regions_read_the_same_a_few_slices_at_a_time(monkeypatch, method, axes):
+    pair = [sitk.PermuteAxes(as_volume(hu), axes) for hu in painted_hu(noise_hu=5)]
+    measurement = decompose(*pair, method=method, calibration=CALIBRATION).measurement
+    order = [2 - axis for axis in axes[::-1]]
+    boxes = [
+        np.s_[0:4, 5:50, 9:60],
+        np.s_[1:4, 20:30, 20:30],
+        np.s_[3:4, 20:30, 20:30],
+        np.s_[0:2, 9:40, 9:30],
+        NOWHERE,
+    ]
+    mask = np.random.default_rng(0).random((4, 56, 64)) > 0.5
+    regions = [Region("ROI", tuple(box[axis] for axis in order), mask[box].transpose(order)) for box in boxes]
+    at_once = figures_of_each(regions, measurement, ["z-effective"])
+    monkeypatch.setattr(slabs, "_VOXELS_AT_ONCE", 3 * 56 * 64)
+    in_slabs = figures_of_each(regions, measurement, ["z-effective"])
+    assert [one.row() for one in in_slabs] == [pytest.approx(one.row()) for one in at_once]
+    assert [one.voxels + one.invalid_voxels for one in in_slabs] == [mask[box].sum() for box in boxes]
 
 
 def test_a_linear_method_is_flagged_in_a_dense_cyst_and_not_in_a_rod():
