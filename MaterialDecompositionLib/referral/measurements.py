@@ -20,8 +20,6 @@ def write_measurements(
 ) -> None:
     """Write the Structured Report and, if an ROI has a voxel, the Segmentation that it refers to."""
     # highdicom takes a second to import.
-    from .structured_report import measurement_objects
+    from .structured_report import write_objects
 
-    for dataset, path in zip(measurement_objects(reading, names, report), (measurements, rois), strict=True):
-        if dataset and path:
-            dataset.save_as(path, enforce_file_format=True)
+    write_objects(reading, names, measurements, rois, report)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from highdicom import sr
@@ -16,7 +17,7 @@ from ..core.version import VERSION
 from ..export.dicom.header import SUBSTANCE, series_header, unit_code
 from ..export.dicom.naming import MEASUREMENTS, ROIS, SeriesNames
 from ..export.dicom.objects import finish, identity, template_image
-from ..export.dicom.segmentation import Segment, segmentation
+from ..export.dicom.segmentation import Segment, write_segments
 from ..export.dicom.text import long_string, long_text
 from ..export.progress import Report
 from ..measuring.figures import normalised
@@ -48,16 +49,18 @@ _OF_REFERENCE = Code("of_reference", _PRIVATE, "Iodine relative to the reference
 _ML, _PERCENT = Code("ml", "UCUM", "mL"), Code("%", "UCUM", "%")
 
 
-def measurement_objects(reading: PhaseReading, names: SeriesNames, report: Report) -> tuple[Dataset, Dataset | None]:
-    """Return the report and the segmentation of a reading with ROIs. There is no segmentation if no ROI has a voxel."""
+def write_objects(
+    reading: PhaseReading, names: SeriesNames, path: Path, rois_path: Path | None, report: Report
+) -> None:
+    """Write the report of a reading with ROIs, and their segmentation, which has no path if no ROI has a voxel."""
     source, rois = names.source, reading.rois
     uids = _tracking_uids(rois, source.header.text("StudyInstanceUID"))
     placed = [roi for roi in rois if roi.is_placed]
     segments = [Segment(roi.region, roi.name, uids[roi.number], roi.colour) for roi in placed]
     masks = None
-    if segments:
-        header = series_header(names, ROIS, reading.provenance)
-        masks = segmentation(header, source, reading.measurement.grid, segments, lambda share: report(share / 2))
+    if rois_path:
+        header, grid = series_header(names, ROIS, reading.provenance), reading.measurement.grid
+        masks = write_segments(rois_path, header, source, grid, segments, lambda share: report(share / 2))
     numbers = {roi.number: number for number, roi in enumerate(placed, 1)}
 
     groups: list[Any] = []
@@ -66,7 +69,7 @@ def measurement_objects(reading: PhaseReading, names: SeriesNames, report: Repor
         segment = _segment(masks, numbers[roi.number], names) if masks and roi.is_placed else None
         groups.append(_group(reading, roi, uids[roi.number], segment))
     header = series_header(names, MEASUREMENTS, reading.provenance)
-    return _document(header, groups, masks), masks
+    _document(header, groups, masks).save_as(path, enforce_file_format=True)
 
 
 def _tracking_uids(rois: Sequence[Roi], study_uid: str) -> dict[int, str]:
@@ -204,12 +207,11 @@ def _iodine(readout: Readout) -> list[Any]:
 def _mean(readout: Readout, quantity: Quantity) -> Any:
     """Of a mask, the volume that it holds."""
     figures, text = readout.figures, readout.cell(quantity).text
-    mean = figures.mean(quantity) or 0.0
     if quantity.dtype != "uint8":
-        return _of_map(quantity, mean, text)
+        return _of_map(quantity, figures.mean(quantity) or 0.0, text)
     stem = quantity.key[: CODE_VALUE_CHARACTERS - len("_ml")]
     name = Code(f"{stem}_ml", _PRIVATE, long_string(f"{quantity.label} volume"))
-    return _number(name, mean * figures.voxels * figures.voxel_ml, text, _ML, name.meaning)
+    return _number(name, figures.held_ml(quantity) or 0.0, text, _ML, name.meaning)
 
 
 def _of_map(quantity: Quantity, mean: float, text: str) -> Any:

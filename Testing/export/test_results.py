@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,10 @@ import SimpleITK as sitk
 
 from MaterialDecompositionLib import DecompositionError, Study, decompose
 from MaterialDecompositionLib.core.grid import Grid, voxels
+from MaterialDecompositionLib.core.quantities import IODINE
+from MaterialDecompositionLib.export.dicom.encoding import save_frames
+from MaterialDecompositionLib.export.dicom.naming import SeriesNames
+from MaterialDecompositionLib.export.dicom.parametric_map import write_parametric_map
 from MaterialDecompositionLib.export.formats import FORMATS
 from Testing.support.dicom import PATIENT_NAME, item, write_phases, write_study
 from Testing.support.painted import CALIBRATION, IODINE_AT, ORIGIN, painted_pair
@@ -154,6 +159,29 @@ runpy.run_module("MaterialDecompositionLib")
     assert run.returncode == 1
     assert "Traceback" not in run.stderr
     assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_a_parametric_map_is_written_without_a_copy_and_each_frame_has_its_own_index(tmp_path, maps):
+    image = sitk.Image((512, 512, 40), sitk.sitkFloat32) + 1.5
+    image.SetDirection((1, 0, 0, 0, 1, 0, 0, 0, -1))
+    names = SeriesNames(maps.pair.low.series, "ls-md")
+    tracemalloc.start()
+    write_parametric_map(tmp_path / "map", image, IODINE, maps.provenance, names, lambda share: None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < voxels(image).nbytes / 2
+    back = pydicom.dcmread(tmp_path / "map" / "map.dcm")
+    assert (back.pixel_array == voxels(image)).all()
+    frames = back.PerFrameFunctionalGroupsSequence
+    assert [one.FrameContentSequence[0].DimensionIndexValues for one in frames] == list(range(1, 41))
+    assert [one.PlanePositionSequence[0].ImagePositionPatient[2] for one in frames] == list(range(-39, 1))
+
+
+def test_a_map_too_large_for_one_dicom_file_is_refused(tmp_path):
+    large = item(NumberOfFrames=4096, Rows=512, Columns=512, BitsAllocated=32, SeriesDescription="Iodine")
+    with pytest.raises(DecompositionError, match=r"Iodine needs 4\.0 GiB as one DICOM file"):
+        save_frames(tmp_path / "map.dcm", large, [], [])
+    assert not list(tmp_path.iterdir())
 
 
 def test_dicom_output_needs_dicom_input(tmp_path):

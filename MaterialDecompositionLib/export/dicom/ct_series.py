@@ -16,6 +16,7 @@ from ...core.grid import Grid, voxels
 from ...core.quantities import Quantity
 from ...reading.dicom.series import Series
 from ..progress import Report
+from .encoding import pre_encoded
 from .geometry import orientation, pixel_spacing_mm
 from .header import series_header, value_mapping
 from .naming import SeriesNames
@@ -42,8 +43,6 @@ def write_ct_series(
 
     source, sources = names.source, Sources(names.source, grid)
     dataset = series_header(names, quantity, provenance)
-    dataset.file_meta = FileMetaDataset()
-    dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     dataset.SOPClassUID = CTImageStorage
     dataset.Modality = "CT"
     dataset.ImageType = ["DERIVED", "SECONDARY", "AXIAL", _image_kind(quantity)]
@@ -66,6 +65,9 @@ def write_ct_series(
         mapping[keyword].VR = "SS"
     dataset.RealWorldValueMappingSequence = [mapping]
 
+    dataset = pre_encoded(dataset)
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     folder.mkdir()
     for index, values in enumerate(volume):
         dataset.SOPInstanceUID = dataset.file_meta.MediaStorageSOPInstanceUID = generate_uid(prefix=None)

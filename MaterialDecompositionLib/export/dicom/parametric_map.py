@@ -12,6 +12,7 @@ from pydicom.sr.coding import Code
 from ...core.grid import Grid, voxels
 from ...core.quantities import Quantity
 from ..progress import Report
+from .encoding import save_frames
 from .geometry import orientation, pixel_spacing_mm
 from .header import series_header, value_mapping
 from .naming import SeriesNames
@@ -28,18 +29,39 @@ def write_parametric_map(
 
     Frames ascend along their normal, because dcmqi stacks them in file order whatever their positions.
     """
-    if np.linalg.det(Grid.of(image).steps) < 0:
-        image = image[:, :, ::-1]
-    grid, volume = Grid.of(image), voxels(image).astype(np.float32, copy=False)
-    positions = [grid.points(np.array([0, 0, index])).tolist() for index in range(len(volume))]
+    grid, volume = Grid.of(image), voxels(image)
+    if np.linalg.det(grid.steps) < 0:
+        grid, volume = _reversed(grid), volume[::-1]
 
-    header = series_header(names, quantity, provenance)
-    template = template_image(header, *volume.shape[1:])
-    # Where the template lies at the map's own positions, highdicom would look there for further frames.
-    template.ImagePositionPatient = [round(coordinate) + 1 for coordinate in np.max(positions, axis=0).tolist()]
+    header, sources = series_header(names, quantity, provenance), Sources(names.source, grid)
+    dataset = _without_frames(header, quantity, grid)
+    refer_to_series(dataset, sources.frames)
+
+    def groups(index: int) -> Dataset:
+        own, content = sources.groups(index, _DERIVATION), Dataset()
+        content.DimensionIndexValues = index + 1
+        own.FrameContentSequence = [content]
+        report((index + 1) / len(volume) / 2)
+        return own
+
+    def pixels(index: int) -> bytes:
+        report((1 + index / len(volume)) / 2)
+        return volume[index].astype("<f4", copy=False).tobytes()
+
+    folder.mkdir()
+    save_frames(folder / "map.dcm", dataset, map(groups, range(len(volume))), map(pixels, range(len(volume))))
+
+
+def _reversed(grid: Grid) -> Grid:
+    """The same voxels, beginning with the last slice."""
+    return Grid.from_steps(grid.size, grid.points(np.array([0, 0, grid.size[2] - 1])), grid.steps * (1, 1, -1))
+
+
+def _without_frames(header: Dataset, quantity: Quantity, grid: Grid) -> Dataset:
+    """highdicom would hold three copies of the map, so it gets one pixel."""
     dataset = highdicom.pm.ParametricMap(
-        [template],
-        volume,
+        [template_image(header, 1, 1)],
+        np.zeros((1, 1, 1), np.float32),
         **identity(header),
         contains_recognizable_visual_features=True,
         real_world_value_mappings=[value_mapping(quantity, slope=1.0, value_range=(-1e6, 1e6))],
@@ -47,18 +69,13 @@ def write_parametric_map(
         window_width=max(float(np.ptp(quantity.window)), 1),
         pixel_measures=highdicom.PixelMeasuresSequence(pixel_spacing_mm(grid), grid.spacing[2], grid.spacing[2]),
         plane_orientation=highdicom.PlaneOrientationSequence("PATIENT", orientation(grid)),
-        plane_positions=[highdicom.PlanePositionSequence("PATIENT", position) for position in positions],
     )
-    report(0.5)
     finish(dataset, header)
-    sources = Sources(names.source, grid)
-    for index, groups in enumerate(dataset.PerFrameFunctionalGroupsSequence):
-        groups.DerivationImageSequence = sources.derivation(index, _DERIVATION)
-    refer_to_series(dataset, sources.frames)
+    del dataset.PerFrameFunctionalGroupsSequence, dataset.FloatPixelData
+    dataset.Columns, dataset.Rows, dataset.NumberOfFrames = grid.size
     # dcmqi crashes without this sequence.
     anatomy = Dataset()
     anatomy.AnatomicRegionSequence = [highdicom.sr.CodedConcept("123037004", "SCT", "Body structure")]
     anatomy.FrameLaterality = "U"
     dataset.SharedFunctionalGroupsSequence[0].FrameAnatomySequence = [anatomy]
-    folder.mkdir()
-    dataset.save_as(folder / "map.dcm", enforce_file_format=True)
+    return dataset

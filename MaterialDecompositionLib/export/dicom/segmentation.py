@@ -1,7 +1,9 @@
 """ROIs as a binary DICOM Segmentation (PS3.3 A.51)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import highdicom
 import numpy as np
@@ -13,6 +15,7 @@ from ...core.grid import Grid
 from ...reading.dicom.series import Series
 from ...reading.regions import Region
 from ..progress import Report
+from .encoding import pre_encoded, save_frames
 from .geometry import orientation, pixel_spacing_mm
 from .objects import finish, identity, template_image
 from .sources import Sources, refer_to_series
@@ -33,30 +36,39 @@ class Segment:
     colour: tuple[float, float, float]
 
 
-def segmentation(header: Dataset, source: Series, grid: Grid, segments: Sequence[Segment], report: Report) -> Dataset:
-    """Return the segments, numbered from 1, with a frame for each slice that each of them has a voxel in.
+@dataclass(frozen=True, slots=True)
+class _Frame:
+    """The part of one segment in one slice. Its mask begins at this row and column."""
 
-    Readers assume perpendicular axes, so each slice of a tilted scan moves by whole pixels onto an upright grid.
+    segment: int
+    index: int
+    row: int
+    column: int
+    mask: Mask
+
+
+def write_segments(
+    path: Path, header: Dataset, source: Series, grid: Grid, segments: Sequence[Segment], report: Report
+) -> Dataset:
+    """Write the segments, numbered from 1, with a frame for each slice that each of them has a voxel in.
+
+    Returns the object without its frames. Readers assume perpendicular axes, so each slice of a tilted scan moves by
+    whole pixels onto an upright grid.
     """
     upright = grid.upright()
     sources = Sources(source, upright)
+    frames = [frame for number, one in enumerate(segments, 1) for frame in _frames(number, one.region, grid, upright)]
     dataset = _without_frames(header, upright, segments)
-    groups, packed, left_over, used = [], [], np.zeros(0, bool), set()
-    for number, segment in enumerate(segments, 1):
-        for index, mask in _frames(segment.region, grid, upright):
-            report((number - 1) / len(segments))
-            groups.append(_groups(number, index, upright, sources))
-            used.add(index)
-            # Frames follow each other bit by bit, with no padding between them.
-            bits = np.concatenate([left_over, mask.ravel()])
-            whole, left_over = np.split(bits, [len(bits) - len(bits) % 8])
-            packed.append(np.packbits(whole, bitorder="little").tobytes())
-    dataset.PixelData = b"".join([*packed, np.packbits(left_over, bitorder="little").tobytes()])
-    ranks = {index: rank for rank, index in enumerate(sorted(used), 1)}
-    for content in (group.FrameContentSequence[0] for group in groups):
-        content.DimensionIndexValues = [content.DimensionIndexValues[0], ranks[content.DimensionIndexValues[1]]]
-    dataset.PerFrameFunctionalGroupsSequence, dataset.NumberOfFrames = groups, len(groups)
+    dataset.NumberOfFrames = len(frames)
     refer_to_series(dataset, sources.frames)
+
+    def reported(*, half: int) -> Iterator[_Frame]:
+        for done, frame in enumerate(frames):
+            report((half + done / len(frames)) / 2)
+            yield frame
+
+    ranks = {index: rank for rank, index in enumerate(sorted({frame.index for frame in frames}), 1)}
+    save_frames(path, dataset, _groups(reported(half=0), ranks, sources), _packed(reported(half=1), upright))
     return dataset
 
 
@@ -85,6 +97,7 @@ def _without_frames(header: Dataset, grid: Grid, segments: Sequence[Segment]) ->
         **identity(header),
     )
     finish(dataset, header)
+    del dataset.PerFrameFunctionalGroupsSequence, dataset.PixelData
     dataset.Columns, dataset.Rows = grid.size[:2]
     dataset.SegmentsOverlap = "UNDEFINED" if len(segments) > 1 else "NO"
     shared = dataset.SharedFunctionalGroupsSequence[0]
@@ -95,25 +108,35 @@ def _without_frames(header: Dataset, grid: Grid, segments: Sequence[Segment]) ->
     return dataset
 
 
-def _frames(region: Region, grid: Grid, upright: Grid) -> Iterator[tuple[int, Mask]]:
-    """Each of the upright grid's slices that the region has a voxel in, ascending, with its mask."""
+def _frames(number: int, region: Region, grid: Grid, upright: Grid) -> Iterator[_Frame]:
+    """One for each of the upright grid's slices that the region has a voxel in, ascending."""
     first = np.array([part.start for part in region.box[::-1]])
     layers = np.flatnonzero(region.mask.any(axis=(1, 2)))
     corners = np.rint(upright.indices(grid.points(first + np.outer(layers, (0, 0, 1))))).astype(int)
-    height, width = region.mask.shape[1:]
-    columns, rows, _ = upright.size
     for order in np.argsort(corners[:, 2]):
         column, row, index = corners[order].tolist()
-        mask = np.zeros((rows, columns), bool)
-        mask[row : row + height, column : column + width] = region.mask[layers[order]]
-        yield index, mask
+        yield _Frame(number, index, row, column, region.mask[layers[order]])
 
 
-def _groups(number: int, index: int, grid: Grid, sources: Sources) -> Dataset:
-    groups, content, segment = Dataset(), Dataset(), Dataset()
-    content.DimensionIndexValues, segment.ReferencedSegmentNumber = [number, index], number
-    groups.FrameContentSequence, groups.SegmentIdentificationSequence = [content], [segment]
-    position = grid.points(np.array([0, 0, index])).tolist()
-    groups.PlanePositionSequence = highdicom.PlanePositionSequence("PATIENT", position)
-    groups.DerivationImageSequence = sources.derivation(index, _DERIVATION)
-    return groups
+def _groups(frames: Iterable[_Frame], ranks: Mapping[int, int], sources: Sources) -> Iterator[Dataset]:
+    """Each frame's functional groups, which hold only until the next are asked for. `ranks` numbers the slices."""
+    of_slice = cache(lambda index: pre_encoded(sources.groups(index, _DERIVATION)))
+    for frame in frames:
+        groups, content, segment = of_slice(frame.index), Dataset(), Dataset()
+        content.DimensionIndexValues = [frame.segment, ranks[frame.index]]
+        segment.ReferencedSegmentNumber = frame.segment
+        groups.FrameContentSequence, groups.SegmentIdentificationSequence = [content], [segment]
+        yield groups
+
+
+def _packed(frames: Iterable[_Frame], grid: Grid) -> Iterator[bytes]:
+    """Frames follow each other bit by bit, with no padding between them."""
+    columns, rows, _ = grid.size
+    left_over = np.zeros(0, bool)
+    for frame in frames:
+        mask, (height, width) = np.zeros((rows, columns), bool), frame.mask.shape
+        mask[frame.row : frame.row + height, frame.column : frame.column + width] = frame.mask
+        bits = np.concatenate([left_over, mask.ravel()])
+        whole, left_over = np.split(bits, [len(bits) - len(bits) % 8])
+        yield np.packbits(whole, bitorder="little").tobytes()
+    yield np.packbits(left_over, bitorder="little").tobytes()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from pydicom import Dataset
 from pydicom.sr.coding import Code
+from pydicom.valuerep import format_number_as_ds
 
 from ...core.grid import Grid
 from ...reading.dicom.passes import Frame
@@ -23,6 +24,7 @@ class Sources:
         places = grid.indices(np.array([frame.position for frame in frames]).reshape(-1, 3))
         order = np.argsort(places[:, 2])
         self.frames, self._places = [frames[index] for index in order], places[order]
+        self._grid = grid
         self._is_same_size = grid.size[:2] == (series.header.get("Columns"), series.header.get("Rows"))
 
     def of_slice(self, index: int) -> list[Frame]:
@@ -39,11 +41,15 @@ class Sources:
             item.SpatialLocationsPreserved = "YES" if is_preserved else "NO"
         return items
 
-    def derivation(self, index: int, how: Code) -> list[Dataset]:
-        """Return a frame's Derivation Image Sequence."""
-        item = Dataset()
-        item.SourceImageSequence, item.DerivationCodeSequence = self.images(index), [coded(how)]
-        return [item] if item.SourceImageSequence else []
+    def groups(self, index: int, how: Code) -> Dataset:
+        """Return the functional groups that give a slice's place, its source images, and `how` it came from them."""
+        groups, derivation, position = Dataset(), Dataset(), Dataset()
+        derivation.SourceImageSequence, derivation.DerivationCodeSequence = self.images(index), [coded(how)]
+        groups.DerivationImageSequence = [derivation] if derivation.SourceImageSequence else []
+        point = self._grid.points(np.array([0, 0, index])).tolist()
+        position.ImagePositionPatient = [format_number_as_ds(coordinate) for coordinate in point]
+        groups.PlanePositionSequence = [position]
+        return groups
 
     def _around(self, index: int) -> list[int]:
         heights = self._places[:, 2]
