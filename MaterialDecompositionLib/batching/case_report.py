@@ -1,10 +1,9 @@
 """A case's report.html, and each phase's measurements as DICOM."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..decomposition.exam import PlacedRoi
-from ..decomposition.result import Maps
 from ..export.dicom.naming import SeriesNames
 from ..export.formats import FORMATS
 from ..referral.key_images import MOST_DEFAULT_VIEWS, default_key_views, key_image
@@ -22,22 +21,11 @@ class CaseReport:
         self._summaries: list[Summary] = []
         self._order: dict[str, int] = {}
 
-    def add(self, label: str, maps: Maps, rois: list[PlacedRoi], folder: Path) -> None:
+    def add(self, reading: PhaseReading, folder: Path) -> None:
         """Take a phase in. In the DICOM formats, its measurements go into its `folder`."""
-        settings = self._settings
-        # An ROI keeps its number in a phase where it was drawn anew, and so comes last.
-        for roi in rois:
-            self._order.setdefault(roi.name, len(self._order))
-        reading = PhaseReading.of(
-            maps,
-            sorted(rois, key=lambda roi: self._order[roi.name]),
-            phase=label,
-            reference=settings["reference"],
-            maps=settings["maps"] or [],
-            haematocrit=settings["haematocrit"],
-        )
+        settings, reading = self._settings, self._in_order(reading)
         if reading.source and not FORMATS[settings["format"]] and (files := measurement_files(reading)):
-            names = SeriesNames(reading.source, reading.measurement.method.name, label)
+            names = SeriesNames(reading.source, reading.measurement.method.name, reading.phase)
             write_measurements(reading, names, *(folder / name for name in files), report=lambda share: None)
         drawn = [(view, key_image([reading], view)) for view in default_key_views([reading])[: self._views_each]]
         self._summaries += summaries([reading], drawn, identifiers=bool(settings["identifiers"]))
@@ -45,3 +33,10 @@ class CaseReport:
     def save(self, folder: Path, failed: list[str]) -> None:
         """Write report.html into the folder. `failed` names the phases that are missing from it."""
         page_of(self._summaries, failed).save(folder / REPORT_FILE)
+
+    def _in_order(self, reading: PhaseReading) -> PhaseReading:
+        """An ROI keeps its number in a phase where it was drawn anew, and so comes last."""
+        ranks = [self._order.setdefault(region.name, len(self._order)) for region in reading.regions]
+        order = sorted(range(len(ranks)), key=ranks.__getitem__)
+        regions, readouts = [reading.regions[index] for index in order], [reading.readouts[index] for index in order]
+        return replace(reading, regions=regions, readouts=readouts)

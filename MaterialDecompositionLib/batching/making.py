@@ -12,7 +12,9 @@ from ..export.record import own_entries, record_again
 from ..export.segmentation import write_segmentation
 from ..measuring.across_phases import PHASE, by_segment, require_phase_for_ecv, rows_of
 from ..measuring.figures import Row
+from ..measuring.placed import map_parameters, readouts_of, regions_of
 from ..reading.dicom.choosing import slug
+from ..referral.reading import PhaseReading
 from ..referral.report import REPORT_FILE
 from .case_record import CASE_FILE, CaseRecord, saved_calibration
 from .case_report import CaseReport
@@ -84,12 +86,19 @@ class CaseMaker:
         maps = decompose(*part.pair, bone=part.bone, **options)
         assert maps.pair is not None
         rois, names = part.rois(maps.pair.low.image), settings["maps"] or []
-        rows, parameters = rows_of(rois, maps, settings["reference"], names, settings["haematocrit"])
+        measurement, reference, haematocrit = maps.with_standard_maps(), settings["reference"], settings["haematocrit"]
+        readouts = readouts_of(
+            rois, measurement, phase=part.label, reference=reference, maps=names, haematocrit=haematocrit
+        )
+        parameters = map_parameters(haematocrit, readouts[0].reference if readouts else None)
         maps.save(folder, format=settings["format"], maps=names, **parameters)
         if any(roi.placement == CARRIED for roi in rois):
             write_segmentation(folder / ROIS_FILE, [roi.region for roi in rois if roi.region], maps.measurement.grid)
         if report:
-            report.add(part.label, maps, rois, folder)
+            source = maps.pair.low.series
+            report.add(
+                PhaseReading(part.label, measurement, maps.provenance, source, regions_of(rois), readouts), folder
+            )
         record_again(folder)
         is_given = options["calibration"] or (options["weights"] and options["weights"].calibration)
         if not is_given and (saved := saved_calibration(maps.pair.low.header, maps.calibration)):
@@ -100,7 +109,8 @@ class CaseMaker:
             "Weights": maps.provenance["weights"],
             "Software": maps.provenance["software"],
         }
-        return [{PHASE: part.label} | row | made_by for row in rows or [{"Method": maps.provenance["method"]}]]
+        rows = rows_of(rois, readouts, reference) or [{"Method": maps.provenance["method"]}]
+        return [{PHASE: part.label} | row | made_by for row in rows]
 
 
 def _put_in_place(draft: Path, result: Path) -> None:

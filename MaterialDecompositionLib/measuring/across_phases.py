@@ -8,10 +8,10 @@ from ..core.errors import DecompositionError
 from ..core.quantities import ECV, IODINE
 from ..decomposition.exam import Exam, PlacedRoi, Rois
 from ..decomposition.job import decompose
-from ..decomposition.result import Maps
 from ..maps.table import ALL, row_named
-from .figures import NORMALISED, Row, column, with_blood
+from .figures import NORMALISED, Row, column
 from .placed import readouts_of
+from .readout import Readout
 
 PHASE, PLACEMENT = "Phase", "Placement"
 
@@ -45,8 +45,11 @@ def measure_phases(
     for one in phases:
         result = decompose(*one.pair, **options)
         assert result.pair is not None
-        found, _ = rows_of(rois.place(one, result.pair.low.image), result, reference, names, haematocrit)
-        rows += [{PHASE: one.anonymous_label} | row for row in found]
+        placed = rois.place(one, result.pair.low.image)
+        readouts = readouts_of(
+            placed, result.with_standard_maps(), phase="", reference=reference, maps=names, haematocrit=haematocrit
+        )
+        rows += [{PHASE: one.anonymous_label} | row for row in rows_of(placed, readouts, reference)]
         del result  # Or two phases would be in memory at once.
     return by_segment(rows)
 
@@ -59,18 +62,8 @@ def require_phase_for_ecv(maps: Iterable[str], phases: int, option: str) -> None
         )
 
 
-def rows_of(
-    rois: Sequence[PlacedRoi], result: Maps, reference: str | None, maps: Sequence[str], haematocrit: float | None
-) -> tuple[list[Row], dict[str, Any]]:
-    """The ROIs' rows in one phase, and the parameters that its maps are computed with."""
-    parameters = {} if haematocrit is None else {"haematocrit": haematocrit}
-    readouts = (
-        readouts_of(
-            rois, result.with_standard_maps(), phase="", reference=reference, maps=maps, haematocrit=haematocrit
-        )
-        if rois
-        else []
-    )
+def rows_of(rois: Sequence[PlacedRoi], readouts: Sequence[Readout], reference: str | None) -> list[Row]:
+    """The ROIs' rows in one phase, from a readout for each."""
     lacks_reference = any(roi.name == reference and roi.region is None for roi in rois)
     rows: list[Row] = []
     for roi, readout in zip(rois, readouts, strict=True):
@@ -79,7 +72,7 @@ def rows_of(
         if lacks_reference and not readout.not_placed:
             row["Warning"] = "; ".join(filter(None, (readout.warning, _NO_REFERENCE)))
         rows.append(row)
-    return rows, with_blood(parameters, readouts[0].reference if readouts else None)
+    return rows
 
 
 def by_segment(rows: Sequence[Row]) -> list[Row]:

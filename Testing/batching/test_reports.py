@@ -1,10 +1,12 @@
 import re
+from unittest.mock import Mock
 
 import pydicom
 import pytest
 
 from MaterialDecompositionLib import DecompositionError, batch
 from MaterialDecompositionLib.export.record import is_whole
+from MaterialDecompositionLib.measuring import placed
 from MaterialDecompositionLib.motion.carrying import Carrier, NotPlacedError
 from Testing.support.dicom import write_phases, write_study
 from Testing.support.painted import IODINE_AT, WATER_AT, disc, painted_pair, write_segmentation
@@ -71,6 +73,14 @@ def test_one_report_holds_every_phase_and_says_what_is_missing(tmp_path, monkeyp
     (case / "report.html").write_text("my notes")
     assert "was added or changed" in run(tmp_path, **options).reason
     assert (case / "report.html").read_text() == "my notes"
+
+
+def test_the_table_and_the_report_share_one_measurement_of_each_roi(tmp_path, monkeypatch):
+    measured = Mock(wraps=placed.figures_of_each)
+    monkeypatch.setattr(placed, "figures_of_each", measured)
+    write_study(tmp_path / "case")
+    draw(tmp_path / "rois" / "case.seg.nrrd", lesion=IODINE_AT)
+    assert (run(tmp_path, report=True).status, measured.call_count) == ("done", 1)
 
 
 def test_identifiers_need_a_report(tmp_path):
