@@ -11,18 +11,19 @@ from ..core.errors import DecompositionError
 from ..core.quantities import BONE
 from ..decomposition.measurement import stored_by
 from ..maps.table import requests
-from .measurements import measurement_of
+from .measurements import measurement_of, require_present
 from .observers import Observers
-from .result import BONE_ATTRIBUTE, BONE_SEGMENTATION, Result
-from .segmentations import new_segmentation, set_segment
+from .result import BONE_ATTRIBUTE, BONE_SEGMENTATION, Result, set_saved
+from .segmentations import filling_segment, new_segmentation
 from .segments import edit_events, segment_ids, segment_regions, segment_state
-from .volumes import Node, put_beside
+from .steps import Steps
+from .volumes import Node, put_beside, remove
 
 _COLOUR = (0.95, 0.92, 0.75)
 _followers: dict[Node, "_Follower"] = {}
 
 
-def add_segmentation(result: Result) -> None:
+def adding_segmentation(result: Result) -> Steps[None]:
     """Make the mask that was found a segmentation of its own, shown as an outline."""
     volume = result.stored[BONE]
     segmentation = new_segmentation(
@@ -31,8 +32,15 @@ def add_segmentation(result: Result) -> None:
     segmentation.SetAttribute(BONE_ATTRIBUTE, "1")
     segmentation.GetDisplayNode().SetSliceIntersectionThickness(1)
     segment_id = segmentation.GetSegmentation().AddEmptySegment("", _("Skeleton"), _COLOUR)
-    set_segment(segmentation, segment_id, slicer.util.arrayFromVolume(volume), np.zeros(3, int), volume)
     put_beside(segmentation, volume)
+    set_saved(segmentation, False)
+    try:
+        yield from filling_segment(segmentation, segment_id, slicer.util.arrayFromVolume(volume), volume)
+        require_present([volume, segmentation])
+    except BaseException:
+        remove(segmentation)
+        raise
+    set_saved(segmentation, True)
     result.record.SetNodeReferenceID(BONE_SEGMENTATION, segmentation.GetID())
     follow(result, is_current=True)
 

@@ -15,7 +15,7 @@ from ..core.quantities import BONE
 from ..decomposition.job import Job
 from ..maps.table import Request, requests
 from ..pair.layout import Layout
-from .bone import add_segmentation, follow, mask_of, use_segmentation
+from .bone import adding_segmentation, follow, mask_of, use_segmentation
 from .inputs import pair_reader
 from .loading import separating
 from .measurements import measurement_of, require_present
@@ -63,7 +63,7 @@ def decomposing(
         if segmentation:
             use_segmentation(result, segmentation)
         elif BONE in stored:
-            add_segmentation(result)
+            yield from adding_segmentation(result)
         if job.pair.alignment.field:
             keep_motion(result, job.pair.alignment.field)
         result.complete()

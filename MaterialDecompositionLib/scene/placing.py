@@ -47,6 +47,11 @@ def stacking(volume: Node, segmentation: Node, labelmap: Any) -> Stacking | None
     return Stacking(nearest(shifts[0, 0]), heights[:, 0])
 
 
+def nearest_among(heights: Floats, wanted: Array) -> Array:
+    """For each of `wanted`, the index of the nearest of these ascending heights, or of the lower one if two are."""
+    return np.searchsorted((heights[:-1] + heights[1:]) / 2, wanted)
+
+
 def nearest(places: Floats) -> Array:
     """Whole indices, with halves rounded up as VTK does."""
     return np.floor(places + 0.5).astype(int)

@@ -79,7 +79,7 @@ class Result:
     def phase(self) -> Phase:
         """The scan that it was made of."""
         if self.record.GetNodeReference(_PHASE) is None:
-            # Scenes before version 3 have no phases.
+            # Scenes before version 3 have no phases. `migrate` sees none that is read from the console, or imported.
             self._note_inputs()
         return Phase(self.record.GetNodeReference(_PHASE))
 
@@ -143,10 +143,14 @@ class Result:
                 )
         return found
 
+    @property
+    def _all_volumes(self) -> list[Node]:
+        return [*self.stored.values(), *(node for _, node in self.derived)]
+
     def note_given_bone(self) -> None:
         """Record that the mask is no longer the one that was found."""
         provenance = json.dumps(self.provenance | {"bone": GIVEN})
-        for node in (self.record, *self.stored.values(), *(node for _, node in self.derived)):
+        for node in (self.record, *self._all_volumes):
             node.SetAttribute(_PROVENANCE, provenance)
 
     def node_of(self, row: Map) -> Node | None:
@@ -183,7 +187,7 @@ class Result:
 
     def complete(self) -> None:
         """List it, and save it with the scene."""
-        for node in (*self.stored.values(), *(node for _, node in self.derived)):
+        for node in self._all_volumes:
             set_saved(node, True)
         self.record.SaveWithSceneOn()
         self.record.SetAttribute(RESULT_ATTRIBUTE, str(_LAYOUT_VERSION))
@@ -192,7 +196,7 @@ class Result:
         """With all its nodes. A segmentation of the user's own that served as its mask stays."""
         own_bone = self.bone if self.bone and self.bone.GetAttribute(BONE_ATTRIBUTE) else None
         motion = self.record.GetNodeReference(MOTION)
-        for node in (*self.stored.values(), *(node for _, node in self.derived), own_bone, motion, self.record):
+        for node in (*self._all_volumes, own_bone, motion, self.record):
             remove(node)
 
 

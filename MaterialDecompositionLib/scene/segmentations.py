@@ -8,9 +8,10 @@ import slicer
 import vtk
 
 from ..core.arrays import Array
-from ..reading.regions import Region
-from .placing import Stacking, nearest, stacking
+from ..reading.regions import NOWHERE, Region
+from .placing import Stacking, nearest, nearest_among, stacking
 from .segments import LABELMAP, labelmap_from, segment_ids, segment_regions
+from .steps import Steps, in_background
 from .volumes import Node, ijk_to_ras, transform_between, world_point
 
 _REFERENCE_GEOMETRY = "Reference image geometry"
@@ -69,6 +70,26 @@ def set_segment(segmentation: Node, segment_id: str, mask: Array, first: Array, 
         slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(labelmap, segmentation, segment_id)
 
 
+def filling_segment(segmentation: Node, segment_id: str, mask: Array, volume: Node) -> Steps[None]:
+    """Make a new segmentation's one empty segment this mask of the whole volume, which is copied in the background."""
+    geometry = _geometry(segmentation)
+    stacked = stacking(volume, segmentation, geometry)
+    part, first = yield from in_background(lambda: _cropped(mask))
+    if stacked is None:
+        set_segment(segmentation, segment_id, part, first, volume)
+    elif labelmap := (yield from in_background(lambda: _restacked(part, first, stacked, geometry))):
+        # Slicer's own call for this would copy and search the labelmap several times.
+        segmentation.GetSegmentation().GetSegment(segment_id).AddRepresentation(LABELMAP, labelmap)
+
+
+def _cropped(mask: Array) -> tuple[Array, Array]:
+    """The part of a mask that holds its voxels, and the (column, row, slice) at which that begins."""
+    in_plane: Array = np.any(mask, axis=0)
+    held = [np.flatnonzero(one) for one in (mask.any(axis=(1, 2)), in_plane.any(axis=1), in_plane.any(axis=0))]
+    box = tuple(slice(one[0], one[-1] + 1) for one in held) if in_plane.any() else NOWHERE
+    return mask[box], np.array([span.start for span in box[::-1]])
+
+
 def _place(segmentation: Node, volume: Node) -> None:
     """On the volume's grid or, if a transform bends that, on a straight one with the volume's finest spacing."""
     segmentation.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
@@ -104,7 +125,7 @@ def _restacked(mask: Array, first: Array, stacked: Stacking, geometry: Any) -> A
     """Each of the labelmap's slices is the volume's nearest one. None if the mask lies beyond them all."""
     lowest, highest = nearest(stacked.heights[[0, -1]]).tolist()
     heights = np.arange(lowest, highest + 1)
-    sources = np.abs(heights[:, None] - stacked.heights).argmin(axis=1) - first[2]
+    sources = nearest_among(stacked.heights, heights) - first[2]
     kept = (sources >= 0) & (sources < len(mask))
     if not kept.any():
         return None

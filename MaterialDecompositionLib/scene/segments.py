@@ -9,7 +9,6 @@ import numpy as np
 import slicer
 import vtk
 from scipy import ndimage
-from vtk.util import numpy_support
 
 from ..core.arrays import Array, Mask
 from ..reading.regions import Region
@@ -61,7 +60,8 @@ def labelmap_from(mask: Array, first: Array, image_to_world: Any) -> Any:
     labelmap = slicer.vtkOrientedImageData()
     labelmap.SetImageToWorldMatrix(image_to_world)
     labelmap.SetExtent(*np.column_stack([first, first + mask.shape[::-1] - 1]).ravel().tolist())
-    labelmap.GetPointData().SetScalars(numpy_support.numpy_to_vtk(mask.astype(np.uint8).ravel(), deep=True))
+    labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+    array_of(labelmap)[..., 0] = mask
     return labelmap
 
 

@@ -12,6 +12,7 @@ from ..motion.field import Field
 from ..reading.dicom.series import Series
 from ..reading.dicom.stack import layout
 from ..reading.regions import NOWHERE, Region
+from .placing import nearest_among
 from .result import Result
 from .volumes import grid_of
 
@@ -30,6 +31,9 @@ class Source:
 
     def placed(self, measurement: Measurement) -> Measurement:
         """On the patient's grid."""
+        if isinstance(self.order, slice) and self.grid == measurement.grid:
+            # A copy would have to find the bone mask again.
+            return measurement
         volumes = {quantity: array[self.order] for quantity, array in measurement.volumes.items()}
         return replace(measurement, grid=self.grid, volumes=volumes)
 
@@ -80,7 +84,7 @@ def source_finder(result: Result) -> Callable[[], Source]:
             frames, grid, places = layout(series)
             if grid.size[:2] == own_grid.size[:2]:
                 in_volume = {uid: index for index, uid in enumerate(instances)}
-                nearest = np.abs(places - np.arange(grid.size[2])[:, None]).argmin(axis=1)
+                nearest = nearest_among(places, np.arange(grid.size[2]))
                 order = [in_volume[frames[index].header.text("SOPInstanceUID")] for index in nearest]
                 is_as_loaded = order == list(range(len(instances)))
                 return Source(series, grid, slice(None) if is_as_loaded else np.array(order))

@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 import slicer
 
+from MaterialDecompositionLib.core.quantities import BONE
 from MaterialDecompositionLib.networks.inference import Network
+from MaterialDecompositionLib.scene.bone import adding_segmentation, mask_of
 from MaterialDecompositionLib.scene.segments import labelmap_from
+from MaterialDecompositionLib.scene.steps import finish
 from MaterialDecompositionLib.scene.volumes import ijk_to_ras
-from Testing.support.nodes import load, ras, rows_of, segment, translation
+from Testing.support.dicom import study_slices
+from Testing.support.nodes import load, load_dicom, ras, rows_of, segment, translation
 from Testing.support.painted import IODINE_AT, WATER_AT, disc, painted_hu
 
 array = slicer.util.arrayFromVolume
@@ -88,6 +92,39 @@ def test_the_console_needs_no_panel_and_no_inputs_to_follow_an_edit(a_logic, tmp
     assert array(nodes.iodine)[2][IODINE_AT[::-1]] == pytest.approx(3, abs=0.2)
     a_logic.export(nodes, tmp_path, format="nrrd")
     assert json.loads((tmp_path / "provenance.json").read_bytes())["bone"] == "given by the user"
+
+
+@pytest.mark.parametrize("heights_mm", [(0, 3, 6, 9), (0, 2, 4, 8)])
+def test_the_mask_that_was_found_becomes_a_segment_voxel_for_voxel_and_can_be_edited(a_logic, tmp_path, heights_mm):
+    series = study_slices(painted_hu(iodine=1), positions=[(0, 0, height) for height in heights_mm])
+    nodes = a_logic.decompose(*(load_dicom(tmp_path, one) for one in series))
+    found = array(nodes.stored[BONE])
+    found[:] = 0
+    found[1:3] = ROD
+    expected = found.copy()
+    finish(adding_segmentation(nodes))
+    assert (mask_of(nodes.bone, nodes.iodine) == expected).all()
+    assert nodes.bone.GetSaveWithScene()
+    nodes.bone.GetSegmentation().ClearSegment(nodes.bone.GetSegmentation().GetNthSegmentID(0))
+    assert not found.any()
+
+
+def test_cancelling_while_the_mask_is_copied_leaves_no_segmentation(a_logic, monkeypatch):
+    nodes = a_logic.decompose(*load())
+    before = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+    monkeypatch.setattr("MaterialDecompositionLib.scene.bone.filling_segment", lambda *arguments: iter([None]))
+    steps = adding_segmentation(nodes)
+    next(steps)
+    steps.close()
+    assert slicer.util.getNodesByClass("vtkMRMLSegmentationNode") == before == [nodes.bone]
+
+
+def test_two_results_without_a_stored_mask_each_find_it_once(a_logic, monkeypatch):
+    results = [a_logic.decompose(*load(), method="ls-md") for _ in range(2)]
+    before = [array(a_logic.monoenergetic(one, 50)).copy() for one in results]
+    monkeypatch.setattr(Network, "__call__", None)
+    slicer.mrmlScene.RemoveNode(translation(0, 0, 1))
+    assert np.array_equal([array(a_logic.monoenergetic(one, 50)) for one in results], before)
 
 
 def test_a_segment_that_lies_mostly_outside_the_scan_says_so(a_logic):
