@@ -86,7 +86,7 @@ class CaseMaker:
         maps = decompose(*part.pair, bone=part.bone, **options)
         assert maps.pair is not None
         rois, names = part.rois(maps.pair.low.image), settings["maps"] or []
-        measurement, reference, haematocrit = maps.with_standard_maps(), settings["reference"], settings["haematocrit"]
+        measurement, reference, haematocrit = maps.measurement, settings["reference"], settings["haematocrit"]
         readouts = readouts_of(
             rois, measurement, phase=part.label, reference=reference, maps=names, haematocrit=haematocrit
         )

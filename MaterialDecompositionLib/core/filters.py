@@ -62,6 +62,11 @@ def block_mean(image: Floats, size: int) -> Floats:
     return sum((sums[..., offset::size] for offset in range(1, size)), sums[..., ::size]) / size**2
 
 
+def in_blocks(image: Floats, size: int) -> Floats:
+    """The means of `size` × `size` blocks that cover all of a slice, whose edge is repeated to fill the last ones."""
+    return block_mean(np.pad(image, [(0, -length % size) for length in image.shape], "edge"), size)
+
+
 def to_even(image: Array) -> Array:
     """The image with its last row and column repeated where their number is odd."""
     rows, columns = (length % 2 for length in image.shape[-2:])

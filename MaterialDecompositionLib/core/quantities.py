@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+OWN_CODING_SCHEME = "99MATDECOMP"
 CODE_VALUE_CHARACTERS = 16
 """The most that DICOM's Short String holds (PS3.5 6.2), in which codes and labels are written."""
 _AIR_HU = -1000
@@ -54,7 +55,7 @@ class Quantity:
             return "118539007", "SCT", "Mass concentration"
         if self.unit == "HU":
             return "112031", "DCM", "Attenuation Coefficient"
-        return self.key[:CODE_VALUE_CHARACTERS], "99MATDECOMP", self.label
+        return self.key[:CODE_VALUE_CHARACTERS], OWN_CODING_SCHEME, self.label
 
     @property
     def ucum(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import SimpleITK as sitk
 
@@ -26,11 +26,6 @@ class MapGroup:
 
     quantities: Sequence[Quantity]
     images: Callable[[], Mapping[Quantity, sitk.Image]]
-
-    @classmethod
-    def at_hand(cls, images: Mapping[Quantity, sitk.Image]) -> Self:
-        """The group of images that exist already."""
-        return cls(list(images), lambda: images)
 
 
 def require_writable(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> list[Path]:
@@ -91,10 +86,8 @@ def write_results(
 
     with new_entries(folder, replacing=[path.name for path in earlier], overwrite=overwrite) as draft:
         with shared.writing(f"The maps could not be written to {folder}"):
-            # highdicom holds three copies of a map while it writes one.
-            threads = 1 if format == "parametric-map" else None
             for group in groups:
-                list(in_parallel(partial(write, group.images()), group.quantities, threads))
+                list(in_parallel(partial(write, group.images()), group.quantities))
             for name, write_other in others.items():
                 with shared.part():
                     write_other(draft / name)

@@ -47,7 +47,7 @@ def measure_phases(
         assert result.pair is not None
         placed = rois.place(one, result.pair.low.image)
         readouts = readouts_of(
-            placed, result.with_standard_maps(), phase="", reference=reference, maps=names, haematocrit=haematocrit
+            placed, result.measurement, phase="", reference=reference, maps=names, haematocrit=haematocrit
         )
         rows += [{PHASE: one.anonymous_label} | row for row in rows_of(placed, readouts, reference)]
         del result  # Or two phases would be in memory at once.

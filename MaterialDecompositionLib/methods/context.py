@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.filters import at_least, box_mean, ramp, to_even
+from ..core.filters import at_least, box_mean, in_blocks, ramp, to_even
 from ..networks.inference import Network
 from ..networks.inputs import NEIGHBOURS, context_channels, density_channels, scan_constants
 from ..networks.stored import Weights
 from ..physics.air import around_matter
-from ..physics.materials import AIR_HU, near_70_kev
+from ..physics.materials import near_70_kev
 from .channels import of_tissues
 from .noise import noise_covariance
 from .slices import Channels, Densities, ScannedSlice, Solver
@@ -29,7 +29,8 @@ def solver(weights: Weights) -> Solver:
 
     def measure(scanned: ScannedSlice) -> Channels:
         own, beside = scanned.halved_beside(0), [scanned.halved_beside(offset) for offset in NEIGHBOURS]
-        blocks = around_matter(near_70_kev(own), _AIR_MARGIN_BLOCKS, _BOX_STEP_BLOCKS)
+        quiet_hu = near_70_kev(own)
+        blocks = around_matter(quiet_hu, _AIR_MARGIN_BLOCKS, _BOX_STEP_BLOCKS)
         box = [slice(span.start * _BLOCK_PX, span.stop * _BLOCK_PX) for span in blocks]
         channels = context_channels(to_even(scanned.equivalents)[:, *box], [one[:, *blocks] for one in beside])
         outputs = network(channels, scan_constants(scanned.noise, scanned.pixel_mm))
@@ -37,7 +38,7 @@ def solver(weights: Weights) -> Solver:
         iodine_sd = at_least(_sd(outputs[8]), least_sd)
 
         pixels = np.empty((3, _BLOCK_PX * own.shape[1], _BLOCK_PX * own.shape[2]), np.float32)
-        pixels[0], pixels[1], pixels[2] = 0, AIR_HU, least_sd
+        pixels[0], pixels[1], pixels[2] = 0, _local_means(quiet_hu), least_sd
         in_box = pixels[:, *box]
         for place, (row, column) in enumerate(np.ndindex(2, 2)):
             in_box[:2, row::2, column::2] = outputs[place:8:4]
@@ -57,6 +58,12 @@ def solver(weights: Weights) -> Solver:
         return Channels(channels, _sd(outputs[3]))
 
     return measure_by_densities if weights.network == "density-net" else measure
+
+
+def _local_means(halved_hu: Floats) -> Floats:
+    """At full size, for the air that the network does not see. Foam, which is nearly as light, keeps its own level."""
+    side_px, (rows, columns) = _BOX_STEP_BLOCKS * _BLOCK_PX, np.multiply(halved_hu.shape, _BLOCK_PX)
+    return in_blocks(halved_hu, _BOX_STEP_BLOCKS).repeat(side_px, axis=1).repeat(side_px, axis=0)[:rows, :columns]
 
 
 def _sd(log_sd: Floats) -> Floats:

@@ -51,7 +51,7 @@ def in_bands(model: Model, architecture: Architecture, tile_px: int, source: Ten
     return outputs
 
 
-def _spans(needed: Mask, longest: int) -> list[slice]:
+def _spans(needed: Mask | np.bool, longest: int) -> list[slice]:
     """As few as cover all that is needed, of equal length."""
     if not needed.any():
         return []
@@ -61,11 +61,11 @@ def _spans(needed: Mask, longest: int) -> list[slice]:
     return [slice(first, min(first + each, whole.stop)) for first in range(whole.start, whole.stop, each)]
 
 
-def _around(needed: Mask, reach: int, multiple: int) -> slice:
+def _around(needed: Mask | np.bool, reach: int, multiple: int) -> slice:
     """From a multiple that is at least `reach` before the first that is needed, to one as far after the last."""
     first, last = np.flatnonzero(needed)[[0, -1]].tolist()
     start, stop = math.floor((first - reach) / multiple), math.ceil((last + 1 + reach) / multiple)
-    return slice(max(start * multiple, 0), min(stop * multiple, len(needed)))
+    return slice(max(start * multiple, 0), min(stop * multiple, needed.size))
 
 
 def _ends(needed: Mask) -> tuple[list[int], list[int]]:

@@ -13,7 +13,7 @@ from ..reading.dicom.header import Header
 
 
 @dataclass(frozen=True)
-class Remembered:
+class SavedCalibration:
     """A calibration that is used unasked for this scanner at these energies. `saved` is its file's local time."""
 
     scanner: str
@@ -54,7 +54,7 @@ def recall(scanner: str | None, energies: tuple[str, str]) -> Calibration | None
     return Calibration.load(path) if scanner and (path := _path(scanner, energies)).exists() else None
 
 
-def remembered() -> list[Remembered]:
+def remembered() -> list[SavedCalibration]:
     """All that `recall` can give, the newest first."""
     found = []
     for path in _folder().glob("*.json"):
@@ -64,7 +64,7 @@ def remembered() -> list[Remembered]:
             scanner, energies = calibration.scanner, calibration.energies
             if scanner and energies and path == _path(scanner, energies):
                 saved = datetime.fromtimestamp(path.stat().st_mtime)
-                found.append(Remembered(scanner, energies, saved, calibration, path))
+                found.append(SavedCalibration(scanner, energies, saved, calibration, path))
     return sorted(found, key=lambda one: one.saved, reverse=True)
 
 

@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 
 from ..methods.loading import method_of
 from ..networks.stored import Weights
-from ..pair.calibration_store import Remembered, forget, remembered
+from ..pair.calibration_store import SavedCalibration, forget, remembered
 from ..physics.calibration import Calibration
 from .section import Section, offer
 
@@ -22,7 +22,7 @@ class CalibrationSection(Section):
         self.on(ui.weightsButton, "clicked()", self._on_weights_file)
         self.bind(ui.sameObjectCheckBox, "toggled(bool)", "same_object")
         self.on(ui.forgetButton, "clicked()", self._on_forget)
-        self._remembered: list[Remembered] = []
+        self._remembered: list[SavedCalibration] = []
 
     def refresh(self) -> None:
         ui, settings = self.ui, self.settings

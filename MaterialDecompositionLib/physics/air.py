@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Floats, Mask
-from ..core.filters import block_mean, dilate
+from ..core.filters import dilate, in_blocks
 
 BLOCK_PX = 16
 _EMPTY_HU = -950
@@ -15,8 +15,8 @@ _CELL_PX = 4
 def occupied(water_equivalent: Floats) -> Mask:
     """Return a mask of the whole blocks of `BLOCK_PX` that hold more than air, or lie next to more."""
     height, width = water_equivalent.shape
-    matter = dilate(_cells_with_matter(water_equivalent), 3)
-    blocks = block_mean(matter.astype(np.float32), BLOCK_PX // _CELL_PX) > 0
+    matter = dilate(in_blocks(water_equivalent, _CELL_PX) > _EMPTY_HU, 3)
+    blocks = in_blocks(matter.astype(np.float32), BLOCK_PX // _CELL_PX) > 0
     return blocks.repeat(BLOCK_PX, axis=0).repeat(BLOCK_PX, axis=1)[:height, :width]
 
 
@@ -25,16 +25,10 @@ def around_matter(hu: Floats, margin_px: int, multiple_px: int) -> tuple[slice, 
 
     A slice of nothing but air gets its first corner, so that the box is never empty.
     """
-    matter = _cells_with_matter(hu)
+    matter = in_blocks(hu, _CELL_PX) > _EMPTY_HU
     spans = []
     for axis, length in enumerate(hu.shape):
         cells = np.flatnonzero(matter.any(axis=1 - axis)).tolist() or [0]
         start, stop = cells[0] * _CELL_PX - margin_px, (cells[-1] + 1) * _CELL_PX + margin_px
         spans.append(slice(max(start - start % multiple_px, 0), min(stop + -stop % multiple_px, length)))
     return spans[0], spans[1]
-
-
-def _cells_with_matter(hu: Floats) -> Mask:
-    """Of the slice with its edge repeated up to whole blocks."""
-    padding = [(0, -length % BLOCK_PX) for length in hu.shape]
-    return block_mean(np.pad(hu, padding, mode="edge"), _CELL_PX) > _EMPTY_HU

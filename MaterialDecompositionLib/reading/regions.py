@@ -19,7 +19,8 @@ NOWHERE = (slice(0, 0),) * 3
 
 _MOST_SAMPLED_VOXELS = 100_000
 _MOST_LABELS = 1000
-"""An image with more different values is taken for a scan that was given by mistake."""
+"""An image with this many more values than its header could name is taken for a scan that was given by mistake."""
+_LIKE_A_SCAN = "The segmentation is not a label map: it holds a range of values, like a scan."
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,16 @@ def read_regions(source: sitk.Image | str | PathLike[str], grid: Grid) -> list[R
     image = read_segmentation(source)
     own = Grid.of(image)
     layers = voxels(image).reshape(*own.size[::-1], -1)
-    return [_region(name, layers[..., layer] == label, own, grid) for name, layer, label in _segments(image, layers)]
+    most_labels = _MOST_LABELS + len(image.GetMetaDataKeys())
+    spans = [_slices_by_label(layer, most_labels) for layer in np.moveaxis(layers, -1, 0)]
+    regions = []
+    for name, layer, label in _segments(image, spans):
+        if span := spans[layer].get(label):
+            part = own.part(np.array([0, 0, span.start]), (*own.size[:2], span.stop - span.start))
+            regions.append(_region(name, layers[span, :, :, layer] == label, part, grid))
+        else:
+            regions.append(Region.empty(name))
+    return regions
 
 
 def read_segmentation(source: sitk.Image | str | PathLike[str]) -> sitk.Image:
@@ -67,20 +77,33 @@ def read_segmentation(source: sitk.Image | str | PathLike[str]) -> sitk.Image:
     return source
 
 
-def _segments(image: sitk.Image, layers: Array) -> list[tuple[str, int, int]]:
+def _slices_by_label(layer: Array, most_labels: int) -> dict[float, slice]:
+    """The slices from each label's first to its last, so that no segment costs a search of the whole volume."""
+    spans: dict[float, slice] = {}
+    for index, one in enumerate(layer):
+        pixels = one.ravel()
+        labels = np.unique(np.append(pixels[1:][pixels[1:] != pixels[:-1]], pixels[0]))
+        for label in labels.tolist():
+            spans[label] = slice(spans[label].start if label in spans else index, index + 1)
+        if len(spans) > most_labels:
+            raise DecompositionError(_LIKE_A_SCAN)
+    return spans
+
+
+def _segments(image: sitk.Image, spans: list[dict[float, slice]]) -> list[tuple[str, int, int]]:
     """Each segment's name, layer and label value."""
     fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
     numbers = sorted(int(match[1]) for key in fields if (match := re.fullmatch(r"Segment(\d+)_Name", key)))
     if not numbers:
-        labels = np.unique(layers)
-        if len(labels) > _MOST_LABELS or labels.min() < 0 or (labels % 1).any():
-            raise DecompositionError("The segmentation is not a label map: it holds a range of values, like a scan.")
+        labels = sorted(set().union(*spans))
+        if any(label < 0 or label % 1 for label in labels):
+            raise DecompositionError(_LIKE_A_SCAN)
         return [(f"label {int(label)}", 0, int(label)) for label in labels if label]
     # Files from before Slicer 4.11 have a layer for each segment, and state neither layer nor label.
     return [
         (
             fields[f"Segment{n}_Name"],
-            int(fields.get(f"Segment{n}_Layer", n if layers.shape[-1] > 1 else 0)),
+            int(fields.get(f"Segment{n}_Layer", n if len(spans) > 1 else 0)),
             int(fields.get(f"Segment{n}_LabelValue", 1)),
         )
         for n in numbers

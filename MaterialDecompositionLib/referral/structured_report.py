@@ -12,7 +12,7 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 from pydicom.uid import generate_uid
 
-from ..core.quantities import CODE_VALUE_CHARACTERS, IODINE, Quantity
+from ..core.quantities import CODE_VALUE_CHARACTERS, IODINE, OWN_CODING_SCHEME, Quantity
 from ..core.version import VERSION
 from ..export.dicom.header import SUBSTANCE, series_header, unit_code
 from ..export.dicom.naming import MEASUREMENTS, ROIS, SeriesNames
@@ -26,7 +26,6 @@ from ..reading.dicom.header import OWN_MANUFACTURER
 from .reading import PhaseReading, Roi
 from .summary import method_of
 
-_PRIVATE = "99MATDECOMP"
 _CT = Code("25045-6", "LN", "CT unspecified body region")
 _DEVICE = sr.CodedConcept("121007", "DCM", "Device")
 _COMMENT = Code("121106", "DCM", "Comment")
@@ -41,11 +40,11 @@ _OUT_OF_RANGE, _INDETERMINATE = (
     Code("114011", "DCM", "Value indeterminate"),
 )
 _UNKNOWN = Code("114010", "DCM", "Value unknown")
-_MAP = Code("map", _PRIVATE, "Map")
-_LIMIT = Code("detection_limit", _PRIVATE, "Detection limit that the iodine lies below")
-_IF_CALCIUM = Code("if_calcium", _PRIVATE, "Iodine if the ROI is calcium")
-_IF_ENHANCING = Code("if_enhancing", _PRIVATE, "Iodine if the ROI enhances")
-_OF_REFERENCE = Code("of_reference", _PRIVATE, "Iodine relative to the reference ROI")
+_MAP = Code("map", OWN_CODING_SCHEME, "Map")
+_LIMIT = Code("detection_limit", OWN_CODING_SCHEME, "Detection limit that the iodine lies below")
+_IF_CALCIUM = Code("if_calcium", OWN_CODING_SCHEME, "Iodine if the ROI is calcium")
+_IF_ENHANCING = Code("if_enhancing", OWN_CODING_SCHEME, "Iodine if the ROI enhances")
+_OF_REFERENCE = Code("of_reference", OWN_CODING_SCHEME, "Iodine relative to the reference ROI")
 _ML, _PERCENT = Code("ml", "UCUM", "mL"), Code("%", "UCUM", "%")
 
 
@@ -100,7 +99,7 @@ def _document(header: Dataset, groups: list[Any], masks: Dataset | None) -> Data
     # highdicom copies each item once for every level above it, which takes long and cannot be stopped.
     document.ContentSequence[-1].ContentSequence.extend(group[0] for group in groups[1:])
     finish(document, header)
-    scheme = CodingSchemeIdentificationItem(_PRIVATE, name=f"{OWN_MANUFACTURER}'s own codes")
+    scheme = CodingSchemeIdentificationItem(OWN_CODING_SCHEME, name=f"{OWN_MANUFACTURER}'s own codes")
     document.CodingSchemeIdentificationSequence = [scheme]
     if masks:
         (study,) = document.CurrentRequestedProcedureEvidenceSequence
@@ -210,13 +209,13 @@ def _mean(readout: Readout, quantity: Quantity) -> Any:
     if quantity.dtype != "uint8":
         return _of_map(quantity, figures.mean(quantity) or 0.0, text)
     stem = quantity.key[: CODE_VALUE_CHARACTERS - len("_ml")]
-    name = Code(f"{stem}_ml", _PRIVATE, long_string(f"{quantity.label} volume"))
+    name = Code(f"{stem}_ml", OWN_CODING_SCHEME, long_string(f"{quantity.label} volume"))
     return _number(name, figures.held_ml(quantity) or 0.0, text, _ML, name.meaning)
 
 
 def _of_map(quantity: Quantity, mean: float, text: str) -> Any:
     """The standard has one code for all CT numbers and one for all concentrations, so modifiers say which it is."""
-    of_map = Code(quantity.key[:CODE_VALUE_CHARACTERS], _PRIVATE, long_string(quantity.label))
+    of_map = Code(quantity.key[:CODE_VALUE_CHARACTERS], OWN_CODING_SCHEME, long_string(quantity.label))
     # With the standard's codes alone, "Iodine with bone" would pass for the iodine.
     is_look_alike = quantity is not IODINE and quantity.material == IODINE.material
     name = of_map if is_look_alike else Code(*quantity.measure)

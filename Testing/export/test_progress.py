@@ -15,7 +15,7 @@ def write(tmp_path_factory):
         source = maps.pair.low.series
         write_results(
             folder,
-            [MapGroup.at_hand(maps.images)],
+            [MapGroup(list(maps.images), lambda: maps.images)],
             maps.provenance,
             source,
             format=format,

@@ -1,13 +1,19 @@
 import gc
+import threading
 import time
 import weakref
 
+import numpy as np
 import pytest
 
 from MaterialDecompositionLib import decompose
+from MaterialDecompositionLib.core.grid import Grid, voxels
+from MaterialDecompositionLib.core.lazy import per_slice_property
 from MaterialDecompositionLib.core.parallel import in_parallel
+from MaterialDecompositionLib.core.quantities import IODINE
 from MaterialDecompositionLib.core.remembered import Remembered
-from Testing.support.painted import painted_pair
+from MaterialDecompositionLib.decomposition import result
+from Testing.support.painted import CALIBRATION, painted_pair
 
 
 @pytest.mark.parametrize("method", ["context-net", "ls-md"])
@@ -36,3 +42,39 @@ def test_threads_share_one_result_and_only_the_latest_are_kept():
     assert list(squares) == [9] * 4
     assert [remembered.get(index, slow_square) for index in (4, 5, 4, 3)] == [16, 25, 16, 9]
     assert computed == [3, 4, 5, 3]
+
+
+def test_two_threads_work_on_a_property_of_their_own_slices_at_once():
+    both_inside = threading.Barrier(2, timeout=5)
+
+    class Slice:
+        @per_slice_property
+        def place(self):
+            return both_inside.wait()
+
+    assert sorted(in_parallel(lambda one: one.place, [Slice(), Slice()], threads=2)) == [0, 1]
+
+
+def test_a_long_scan_is_saved_a_few_maps_at_a_time_and_gives_the_same_files(tmp_path, monkeypatch):
+    maps = decompose(*painted_pair(noise_hu=10), calibration=CALIBRATION)
+    maps.save(tmp_path / "at once", maps=["vnc", "z-effective"])
+    monkeypatch.setattr(result, "_SAVED_AT_ONCE_BYTES", 0)
+    made, alive, blank_image = [], [], Grid.blank_image
+
+    def counted(grid, dtype):
+        image = blank_image(grid, dtype)
+        made.append((weakref.ref(image), np.dtype(dtype).itemsize))
+        alive.append(sum(size for held, size in made if held() is not None))
+        return image
+
+    monkeypatch.setattr(Grid, "blank_image", counted)
+    maps.save(tmp_path / "in parts", maps=["vnc", "z-effective"])
+    assert len(made) == 8
+    assert max(alive) == 12
+    for path in (tmp_path / "at once").glob("*.nrrd"):
+        assert path.read_bytes() == (tmp_path / "in parts" / path.name).read_bytes()
+
+
+def test_a_measurement_with_the_standard_maps_holds_their_voxels():
+    maps = decompose(*painted_pair(), calibration=CALIBRATION)
+    assert np.shares_memory(maps.with_standard_maps().volumes[IODINE], voxels(maps.iodine))
