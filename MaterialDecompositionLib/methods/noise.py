@@ -42,9 +42,13 @@ def noise_covariance(equivalents: Floats, *, block_px: int = 1) -> Floats:
     products = np.stack([samples[0] ** 2, samples[0] * samples[1], samples[0] * samples[1], samples[1] ** 2])
     covariance = products.mean(axis=1).reshape(2, 2) + _FLOOR
     for _ in range(_TRIMMINGS):
-        distance = np.einsum("p,ps->s", np.linalg.inv(covariance).ravel(), products)
+        # Only the order of the distances counts, so the adjugate serves for the inverse.
+        (xx, xy), (_, yy) = covariance
+        distance = np.einsum("p,ps->s", np.array([yy, -xy, -xy, xx]), products)
         kept = distance <= np.partition(distance, 3 * len(distance) // 4)[3 * len(distance) // 4]
-        covariance = np.einsum("ps,s->p", products, kept).reshape(2, 2) / (kept.sum() * _KEPT_VARIANCE) + _FLOOR
+        covariance = (
+            np.einsum("ps,s->p", products, kept).reshape(2, 2) / (np.count_nonzero(kept) * _KEPT_VARIANCE) + _FLOOR
+        )
     return covariance
 
 

@@ -17,6 +17,8 @@ _INPUT_UNIT_HU = 100.0
 _OUTPUT_ZERO = (0.0, 0.0, 1000.0, 0.0)
 _OUTPUT_UNIT = (150.0, 5.0, 200.0, 2.0)
 
+_TYPICAL_SIDE_PX = 64
+
 
 def scaled_inputs(channels: Tensor) -> Tensor:
     """The channels with up to three pairs of (iodine equivalent, water equivalent) scaled, and the rest as they are."""
@@ -43,9 +45,9 @@ def pointwise(conv: nn.Conv2d, features: Tensor, precision: torch.dtype = torch.
         features.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
     with torch.autocast(features.device.type, enabled=False):
         weight = conv.weight.flatten(1).to(precision).expand(len(features), -1, -1)
-        product = torch.bmm(
-            weight, features.permute(0, 2, 3, 1).reshape(len(features), -1, conv.in_channels).to(precision).mT
-        )
+        # Unlike `flatten`, this gives strides that torch multiplies without a copy.
+        pixels = features.permute(0, 2, 3, 1).reshape(len(features), -1, conv.in_channels)
+        product = torch.bmm(weight, pixels.to(precision).mT)
         return product.float().add_(conv.bias[:, None]).unflatten(2, features.shape[2:])
 
 
@@ -83,7 +85,10 @@ class ConvUnit(nn.Module):
     def fuse(self, precision: torch.dtype) -> None:
         """From now on, run as one oneDNN call in this precision. It is for inference on a processor only."""
         weight, bias = (tensor.detach().to(precision) for tensor in self.folded())
-        self._fused = torch.ops.mkldnn._reorder_convolution_weight(weight, self.conv.padding, self.conv.stride), bias
+        # Without the size of an input, oneDNN guesses a layout that it may have to change again at every call.
+        conv, size = self.conv, (1, self.conv.in_channels, _TYPICAL_SIDE_PX, _TYPICAL_SIDE_PX)
+        geometry = conv.padding, conv.stride, conv.dilation, conv.groups
+        self._fused = torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, size), bias
 
     def folded(self) -> tuple[Tensor, Tensor]:
         """The weight and bias of the one convolution that equals this one with its statistics frozen."""
