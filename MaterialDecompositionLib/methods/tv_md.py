@@ -18,8 +18,9 @@ WEIGHT = 1.6
 """λ, in SDs of the noise."""
 
 _NOISE_BLOCK_PX = 2
-_PENALTY, _RELAXATION = 3.5, 1.9
-"""ADMM's ρ and α, which set how quickly it converges and not where."""
+_FIRST_PENALTY, _PENALTY_GROWTH, _LAST_PENALTY, _RELAXATION = 0.5, 1.4, 8.0, 1.9
+"""ADMM's ρ and α, which set how quickly it converges and not where. A small ρ finds the edges, and a large one levels
+what lies between them."""
 _TOLERANCE_SDS = 4e-3
 _JUDGED_EVERY_ROWS = 5
 _MOST_ITERATIONS = 300
@@ -41,7 +42,7 @@ def solve(scanned: ScannedSlice) -> Densities:
     smooth = np.zeros_like(pair)
     smooth[1] = AIR_HU
     # The air around the body needs no solving.
-    matter = occupied(pair[1])
+    matter = occupied(pair)
     if matter.any():
         body = (slice(None), _quick_span(matter.any(axis=1)), _quick_span(matter.any(axis=0)))
         smooth[body] = mix(colour, denoise(mix(np.linalg.inv(colour), pair[body]), WEIGHT))
@@ -51,32 +52,36 @@ def solve(scanned: ScannedSlice) -> Densities:
 def denoise(noisy: Floats, weight: float, *, tolerance: float = _TOLERANCE_SDS) -> Floats:
     """argmin ½ ‖u − noisy‖² + weight · Σ_pixels ‖∇u‖, the norm taken over channels and directions.
 
-    Over-relaxed ADMM on z = ∇u (Boyd et al. 2011, section 3.4.3); a cosine transform solves the
+    Over-relaxed ADMM on z = ∇u (Boyd et al. 2011, sections 3.4.1 and 3.4.3); a cosine transform solves the
     u-step. It stops once an iteration changes u by less than `tolerance`, root mean square over some rows.
     """
     eigenvalues = [2 - 2 * np.cos(np.pi * np.arange(size) / size) for size in noisy.shape[1:]]
-    response = (_PENALTY / (1 + _PENALTY * np.add.outer(*eigenvalues))).astype(noisy.dtype)
+    laplacian = np.add.outer(*(values.astype(noisy.dtype) for values in eigenvalues))
     # `state` is z plus the scaled dual variable; shrinking it separates the two. It is kept divided by the
     # relaxation, which saves a pass over the image.
     state = np.zeros((2, *noisy.shape), noisy.dtype)
     _add_gradient(state, noisy)
     noisy_laplacian, pull = _divergence(state), np.empty_like(state)
     state /= _RELAXATION
-    threshold = weight / _PENALTY / _RELAXATION
     # u = noisy + change, which keeps the transforms exact enough in float32 beside edges thousands of SDs high.
     change, spare = _blank_for_transforms(noisy), _blank_for_transforms(noisy)
+    earlier = penalty = _FIRST_PENALTY
     for _ in range(_MOST_ITERATIONS):
+        threshold, dual_scale = weight / earlier / _RELAXATION, earlier / penalty
         lengths = np.sqrt(np.einsum("dcij,dcij->ij", state, state))
         dual_share = threshold / at_least(lengths, threshold)
-        divergence = _divergence(np.multiply(state, 2 * _RELAXATION * dual_share - _RELAXATION, out=pull))
+        divergence = _divergence(
+            np.multiply(state, (1 + dual_scale) * _RELAXATION * dual_share - _RELAXATION, out=pull)
+        )
         spectrum = fft.dctn(np.add(divergence, noisy_laplacian, out=spare), axes=(1, 2), overwrite_x=True)
-        spectrum *= response
+        spectrum /= laplacian + 1 / penalty
         spare, change = change, fft.idctn(spectrum, axes=(1, 2), overwrite_x=True)
         step = change[:, ::_JUDGED_EVERY_ROWS] - spare[:, ::_JUDGED_EVERY_ROWS]
         if np.einsum("cij,cij->", step, step) < tolerance**2 * step.size:
             break
-        state *= _RELAXATION * dual_share + (1 - _RELAXATION)
+        state *= (dual_scale + _RELAXATION - 1) * dual_share + (1 - _RELAXATION)
         _add_gradient(state, np.add(noisy, change, out=divergence))
+        earlier, penalty = penalty, min(penalty * _PENALTY_GROWTH, _LAST_PENALTY)
     return noisy + change
 
 

@@ -47,7 +47,9 @@ class Bands:
         rows, columns = self._waiting[key]
         if columns == self._columns:
             return rows
-        return functional.pad(rows, (columns.start - self._columns.start, self._columns.stop - columns.stop))
+        first, stop = self._columns.start - columns.start, self._columns.stop - columns.start
+        left, right = max(-first, 0), max(stop - rows.shape[-1], 0)
+        return functional.pad(rows, (left, right))[..., left + first : left + stop]
 
 
 _current = ContextVar[Bands | None]("bands", default=None)

@@ -72,7 +72,7 @@ class Network:
             channels = np.pad(channels, ((0, 0), (0, -height % multiple), (0, -width % multiple)), mode="symmetric")
         source = as_tensor(channels)[None].to(self.device)
         extra = [as_tensor(one)[None].to(self.device) for one in constants]
-        needed = occupied(channels[1]) if self._architecture.skips_air else np.ones(channels.shape[1:], bool)
+        needed = occupied(channels) if self._architecture.skips_air else np.ones(channels.shape[1:], bool)
         run = in_bands if self._architecture.in_bands else in_tiles
         with torch.inference_mode(), torch.autocast("cpu", enabled=self.precision == torch.bfloat16):
             outputs = run(lambda piece: self._model(piece, *extra), self._architecture, self.tile_px, source, needed)

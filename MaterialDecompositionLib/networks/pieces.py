@@ -7,14 +7,12 @@ import numpy as np
 from torch import Tensor
 
 from ..core.arrays import Floats, Mask
-from ..physics.air import BLOCK_PX
 from .bands import Bands, Model
 from .table import Architecture
 from .tensors import as_array
 
-_FEWEST_BAND_ROWS = 8
-_TILE_STEP_PX, _BAND_STEP_PX = BLOCK_PX, 32
-"""Pieces are as wide as a multiple of these, since oneDNN writes new code for every shape that it meets."""
+_STEP_PX = 16
+"""Pieces come in multiples of this. All networks pool within it, and oneDNN writes new code for every new shape."""
 
 
 def in_tiles(model: Model, architecture: Architecture, tile_px: int, source: Tensor, needed: Mask) -> Floats:
@@ -36,13 +34,13 @@ def in_bands(model: Model, architecture: Architecture, tile_px: int, source: Ten
     if not needed.any():
         return outputs
     reach = architecture.reach_px
-    rows, columns = _around(needed.any(axis=1), reach, 1), _around(needed.any(axis=0), reach, _BAND_STEP_PX)
-    height = max(tile_px**2 // (columns.stop - columns.start), _FEWEST_BAND_ROWS)
-    borders = [rows.start, *range(rows.start + reach + height, rows.stop, height), rows.stop]
+    rows, columns = _around(needed.any(axis=1), reach, _STEP_PX), _around(needed.any(axis=0), reach, _STEP_PX)
+    height = _STEP_PX * max(round(tile_px**2 / (columns.stop - columns.start) / _STEP_PX), 1)
+    borders = [rows.start, *range(rows.start + max(height, reach + 1), rows.stop, height), rows.stop]
     bands, done = Bands(), rows.start
     for top, bottom in itertools.pairwise(borders):
         if (nearby := needed[max(top - reach, 0) : bottom + reach].any(axis=0)).any():
-            columns = _around(nearby, reach, _BAND_STEP_PX)
+            columns = _around(nearby, reach, _STEP_PX)
         band = as_array(bands.run(model, source[:, :, top:bottom, columns], columns, is_last=bottom == rows.stop)[0])
         outputs[:, done : done + band.shape[1], columns] = band
         done += band.shape[1]
@@ -55,9 +53,9 @@ def _spans(needed: Mask | np.bool, longest: int) -> list[slice]:
     """As few as cover all that is needed, of equal length."""
     if not needed.any():
         return []
-    whole = _around(needed, 0, 1)
+    whole = _around(needed, 0, _STEP_PX)
     length = whole.stop - whole.start
-    each = _TILE_STEP_PX * math.ceil(length / math.ceil(length / longest) / _TILE_STEP_PX)
+    each = _STEP_PX * math.ceil(length / math.ceil(length / longest) / _STEP_PX)
     return [slice(first, min(first + each, whole.stop)) for first in range(whole.start, whole.stop, each)]
 
 

@@ -27,7 +27,7 @@ class Architecture:
 
 
 _INCEPT_NET = lazy("networks.incept_net.InceptNet")
-_INCEPT: dict[str, Any] = {"multiple_px": 1, "cpu_tile_px": 120, "skips_air": True, "in_bands": True}
+_INCEPT: dict[str, Any] = {"multiple_px": 1, "cpu_tile_px": 128, "skips_air": True, "in_bands": True}
 
 ARCHITECTURES = {
     "context-net": Architecture(

@@ -4,20 +4,19 @@ import numpy as np
 
 from ..core.arrays import Floats, Mask
 from ..core.filters import dilate, in_blocks
+from .materials import near_70_kev
 
-BLOCK_PX = 16
 _EMPTY_HU = -950
 """A cell whose mean is no higher holds only air."""
 _CELL_PX = 4
 """Air is judged on means over squares of this side, in which noise does not pass for matter."""
 
 
-def occupied(water_equivalent: Floats) -> Mask:
-    """Return a mask of the whole blocks of `BLOCK_PX` that hold more than air, or lie next to more."""
-    height, width = water_equivalent.shape
-    matter = dilate(in_blocks(water_equivalent, _CELL_PX) > _EMPTY_HU, 3)
-    blocks = in_blocks(matter.astype(np.float32), BLOCK_PX // _CELL_PX) > 0
-    return blocks.repeat(BLOCK_PX, axis=0).repeat(BLOCK_PX, axis=1)[:height, :width]
+def occupied(channels: Floats) -> Mask:
+    """Return a mask of the cells of a slice's two channels that hold more than air, or lie next to more."""
+    _, height, width = channels.shape
+    cells = dilate(in_blocks(near_70_kev(channels), _CELL_PX) > _EMPTY_HU, 3)
+    return cells.repeat(_CELL_PX, axis=1).repeat(_CELL_PX, axis=0)[:height, :width]
 
 
 def around_matter(hu: Floats, margin_px: int, multiple_px: int) -> tuple[slice, slice]:

@@ -42,7 +42,7 @@ def test_tiles_leave_no_seams(name, monkeypatch):
     network = inference.Network(Weights.load(shipped_weights(name)))
     network.tile_px = 64
     error = np.abs(network(*inputs) - plain_float32(name, *inputs))[1]
-    assert error[... if name == "context-net" else occupied(inputs[0][1])].max() < 0.005
+    assert error[... if name == "context-net" else occupied(inputs[0])].max() < 0.005
     assert np.sqrt(np.mean(error**2)) < 0.02, "Air that is skipped must be as good as empty."
 
 

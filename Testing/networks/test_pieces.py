@@ -6,12 +6,13 @@ from MaterialDecompositionLib.networks.pieces import in_bands
 from MaterialDecompositionLib.networks.table import ARCHITECTURES
 from MaterialDecompositionLib.networks.tensors import as_array
 
-ROWS, COLUMNS = np.indices((100, 150))
+ROWS, COLUMNS = np.indices((200, 150))
 BODIES = {
     "all of the slice": ROWS >= 0,
     "a slanted band, whose columns change": np.abs(COLUMNS - 1.5 * ROWS) < 10,
-    "a body far above its table": (np.hypot(ROWS - 15, COLUMNS - 110) < 12) | ((ROWS > 90) & (COLUMNS < 40)),
-    "one pixel": (ROWS == 99) & (COLUMNS == 0),
+    "a body far above its table": (np.hypot(ROWS - 15, COLUMNS - 110) < 12) | ((ROWS > 190) & (COLUMNS < 40)),
+    "specks on either side in turn": (ROWS % 180 == 0) & (COLUMNS == 0) | (ROWS == 90) & (COLUMNS == 149),
+    "one pixel": (ROWS == 199) & (COLUMNS == 0),
 }
 
 
