@@ -10,8 +10,8 @@ from .errors import DecompositionError
 MOST_PIXELS_ACROSS = 4096
 MOST_VOXELS = 1024 * 1024 * 4096
 
-RESULT_BYTES_PER_VOXEL = 5 * 4 + 3 * 2 + 4
-"""Four maps and the uncertainty; the two channels and the detail; noise, flags, bone and validity."""
+RESULT_BYTES_PER_VOXEL = 4 * 4 + 1 + 2
+"""The most that a method needs to save its result: four maps, validity and the detail. Further maps ask for more."""
 
 
 def require_room(size: Sequence[int], *, input_bytes_per_voxel: int) -> None:

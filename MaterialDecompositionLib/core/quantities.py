@@ -58,6 +58,11 @@ class Quantity:
         return self.key[:CODE_VALUE_CHARACTERS], OWN_CODING_SCHEME, self.label
 
     @property
+    def bytes_per_voxel(self) -> int:
+        """The memory that each voxel of its image takes."""
+        return {"float32": 4, "int16": 2, "uint8": 1}[self.dtype]
+
+    @property
     def ucum(self) -> str:
         """The unit in the Unified Code for Units of Measure, which DICOM uses."""
         return {"mg/mL": "mg/ml", "HU": "[hnsf'U]", "": "1"}.get(self.unit, self.unit)

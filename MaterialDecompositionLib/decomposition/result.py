@@ -8,12 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import SimpleITK as sitk
 
 from ..core import quantities
 from ..core.errors import DecompositionError
 from ..core.grid import Grid, voxels
+from ..core.limits import require_memory
 from ..core.parallel import in_parallel
 from ..core.quantities import BONE, Quantity
 from ..export.files import MapGroup, write_results
@@ -31,7 +31,7 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 _DENSITIES = (quantities.HA, quantities.IODINE, quantities.SOFT_TISSUE)
 """They come from one calculation, so asking for one gives all three."""
-_SAVED_AT_ONCE_BYTES, _SAVED_AT_ONCE_BYTES_PER_VOXEL = 2**29, 12
+_SAVED_AT_ONCE_BYTES, _SAVED_AT_ONCE_BYTES_PER_VOXEL = 2**30, 8
 """The maps that are computed just to be saved may take the larger of these amounts of memory at a time."""
 
 
@@ -100,7 +100,7 @@ class Maps:
 
     def derived(self, name: str, **parameters: float) -> sitk.Image:
         """Any row of the table of maps, with its parameters, as a float32 image."""
-        (image,) = self._compute([request(name, **parameters)]).values()
+        (image,) = self._images_of([request(name, **parameters)]).values()
         return sitk.Cast(image, sitk.sitkFloat32) if image.GetPixelID() != sitk.sitkFloat32 else image
 
     def monoenergetic(self, kev: float) -> sitk.Image:
@@ -142,7 +142,10 @@ class Maps:
         self.measurement.require_computable(one for one in asked if one.quantity not in self._images)
         write_results(
             Path(folder),
-            [MapGroup([one.quantity for one in part], partial(self._compute, part)) for part in self._in_parts(asked)],
+            [
+                MapGroup([one.quantity for one in part], partial(self._images_of, part))
+                for part in self._in_parts(asked)
+            ],
             self.provenance | record_of(asked),
             self.pair.low.series if self.pair else None,
             format=format,
@@ -157,7 +160,7 @@ class Maps:
         parts: list[list[Request]] = [[]]
         taken = 0
         for one in asked:
-            size = 0 if one.quantity in self._images else np.dtype(one.quantity.dtype).itemsize
+            size = 0 if one.quantity in self._images else one.quantity.bytes_per_voxel
             if taken + size > allowed:
                 parts.append([])
                 taken = 0
@@ -166,22 +169,22 @@ class Maps:
         return parts
 
     def _keep(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
-        images = self._compute(asked)
+        images = self._images_of(asked)
         self._images |= images
         return images
 
-    def _compute(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
+    def _images_of(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
         """Those that are not at hand share one pass over the slices."""
         missing = [one for one in asked if one.quantity not in self._images]
-        blanks = list(in_parallel(lambda one: self.measurement.grid.blank_image(one.quantity.dtype), missing))
-        if missing:
-            list(
-                self.measurement.fill(
-                    [(one, voxels(image, writable=True)) for one, image in zip(missing, blanks, strict=True)]
-                )
-            )
-        images = self._images | {one.quantity: image for one, image in zip(missing, blanks, strict=True)}
+        images = self._images | (self._computed(missing) if missing else {})
         return {one.quantity: images[one.quantity] for one in asked}
+
+    def _computed(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
+        grid, wanted = self.measurement.grid, [one.quantity for one in asked]
+        require_memory(grid.size, sum(quantity.bytes_per_voxel for quantity in wanted))
+        images = dict(zip(wanted, in_parallel(lambda one: grid.blank_image(one.dtype), wanted), strict=True))
+        list(self.measurement.fill([(one, voxels(images[one.quantity], writable=True)) for one in asked]))
+        return images
 
 
 def named(maps: Iterable[str], *, vnc: bool, kev: Iterable[float]) -> list[str]:

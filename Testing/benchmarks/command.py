@@ -4,7 +4,6 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import SimpleITK as sitk
 
 from MaterialDecompositionLib import decompose
@@ -16,7 +15,7 @@ from Testing.support.site import write_phantom
 
 from .common import ENERGIES, GIB, STUDY, process, seconds, table, volumes
 
-LONG_STUDY = 1200
+LONG_STUDY = 10 * STUDY
 INPUT_BYTES_PER_VOXEL = 2 * 2
 
 
@@ -68,7 +67,7 @@ def rows(folder):
     shutil.rmtree(study)
     elapsed, peak_gib = timed("decompose", write_study(study, LONG_STUDY), "--out", out)
     yield f"context-net, {LONG_STUDY:,} slices", elapsed, peak_gib
-    map_bytes = sum(np.dtype(one.quantity.dtype).itemsize for one in requests(METHODS[DEFAULT_METHOD]))
+    map_bytes = sum(one.quantity.bytes_per_voxel for one in requests(METHODS[DEFAULT_METHOD]))
     asked_gib = LONG_STUDY * 512**2 * (INPUT_BYTES_PER_VOXEL + map_bytes) / GIB
     yield "The part of that beyond the inputs and the maps", "", peak_gib - asked_gib
 

@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 import pytest
 
-from MaterialDecompositionLib import decompose
+from MaterialDecompositionLib import DecompositionError, decompose
 from MaterialDecompositionLib.core.grid import Grid, voxels
 from MaterialDecompositionLib.core.lazy import per_slice_property
 from MaterialDecompositionLib.core.parallel import in_parallel
@@ -70,7 +70,7 @@ def test_a_long_scan_is_saved_a_few_maps_at_a_time_and_gives_the_same_files(tmp_
     monkeypatch.setattr(Grid, "blank_image", counted)
     maps.save(tmp_path / "in parts", maps=["vnc", "z-effective"])
     assert len(made) == 8
-    assert max(alive) == 12
+    assert max(alive) == 8
     for path in (tmp_path / "at once").glob("*.nrrd"):
         assert path.read_bytes() == (tmp_path / "in parts" / path.name).read_bytes()
 
@@ -78,3 +78,12 @@ def test_a_long_scan_is_saved_a_few_maps_at_a_time_and_gives_the_same_files(tmp_
 def test_a_measurement_with_the_standard_maps_holds_their_voxels():
     maps = decompose(*painted_pair(), calibration=CALIBRATION)
     assert np.shares_memory(maps.with_standard_maps().volumes[IODINE], voxels(maps.iodine))
+
+
+def test_maps_that_would_not_fit_in_memory_are_refused_and_those_at_hand_are_not(monkeypatch):
+    maps = decompose(*painted_pair(), calibration=CALIBRATION)
+    iodine = maps.iodine
+    monkeypatch.setattr("MaterialDecompositionLib.core.limits.free_memory", lambda: 100)
+    with pytest.raises(DecompositionError, match="GiB is free"):
+        maps.monoenergetic(50)
+    assert maps.iodine is iodine
