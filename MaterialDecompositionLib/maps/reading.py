@@ -105,8 +105,9 @@ class Reading:
         np.multiply(
             in_tissue, ramp(water_hu - self._leeway_hu, *_DENSER_THAN_USUAL), out=in_tissue, where=in_tissue < 0
         )
-        # So would mineral in ordinary tissue, with no iodine.
-        without = -self.iodine * ramp(water_hu, *_DENSER_THAN_USUAL) * ramp(self.solvent_hu, *_ORDINARY_SOLVENT)
+        # So would mineral in ordinary tissue, with no iodine. Beside bone, that is likely at any density.
+        is_likely = np.maximum(ramp(water_hu, *_DENSER_THAN_USUAL), has(self.flags, Flag.BESIDE_MINERAL))
+        without = -self.iodine * is_likely * ramp(self.solvent_hu, *_ORDINARY_SOLVENT)
         return self.iodine + np.where(np.abs(in_tissue) > -without, in_tissue, without)
 
     @property

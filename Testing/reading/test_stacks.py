@@ -106,3 +106,12 @@ def test_linked_folders_are_entered_once_and_never_upwards(tmp_path):
 def test_a_segment_knows_how_much_of_it_lies_outside_the_scan():
     grid, mask = Grid.of(as_volume(painted_hu()[0])), np.ones((16, 56, 64), np.uint8)
     assert [read_regions(as_volume(one), grid)[0].outside_share for one in (mask, mask[:4])] == [0.75, 0]
+
+
+def test_each_label_is_found_whole_however_its_slices_lie():
+    labels = np.zeros((4, 56, 64), np.uint32)
+    labels[0], labels[1, 0, 0], labels[3, -1, -1], labels[2, 9:20, 5] = 3, 7, 7, 2**31
+    regions = read_regions(as_volume(labels), Grid.of(as_volume(labels)))
+    assert [(one.name, one.values(labels).tolist()) for one in regions] == [
+        (f"label {label}", labels[labels == label].tolist()) for label in (3, 7, 2**31)
+    ]

@@ -5,11 +5,13 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from MaterialDecompositionLib.core.grid import Grid, voxels
+from MaterialDecompositionLib.physics.calibration import slope
 from MaterialDecompositionLib.physics.energy import parse_energy
+from MaterialDecompositionLib.physics.materials import solute_volume
 from MaterialDecompositionLib.physics.spectra import hu_per_mg_ml
 from MaterialDecompositionLib.reading.scan import read_scan
 from MaterialDecompositionLib.research.training.patients import load_patient
-from MaterialDecompositionLib.simulation.patient import materials_of
+from MaterialDecompositionLib.simulation.patient import DENSEST_SOFT_TISSUE_HU, SOURCE_ENERGY, materials_of
 
 from .dicom import write_images
 
@@ -47,8 +49,13 @@ def write_head(data, folder):
     image = read_scan(data / "ge-tilted-head").image
     grid, hu = Grid.of(image), np.maximum(voxels(image), -1000).astype(np.float32)
     grid = Grid.from_steps(grid.size, np.zeros(3), np.diag(grid.spacing))
-    skull = ndimage.binary_closing(hu > 150, np.ones((1, 9, 9), bool))
-    materials = materials_of(ndimage.gaussian_filter(hu, 1.0, axes=(1, 2)), skull.astype(np.float32))
+    hu = ndimage.gaussian_filter(hu, 1.0, axes=(1, 2))
+    # Beside the skull, what is denser than brain is bone that the thick slices have mixed in.
+    beside_skull = ndimage.distance_transform_edt(hu < 150, sampling=grid.spacing[::-1]) < 6
+    mineral_hu = np.maximum(hu - np.where(beside_skull, 40, DENSEST_SOFT_TISSUE_HU), 0)
+    ha = (mineral_hu / slope("ha", SOURCE_ENERGY)).astype(np.float32)
+    tissues = materials_of(hu - mineral_hu, np.zeros_like(hu))
+    materials = {name: density * (1 - solute_volume(ha, 0)) for name, density in tissues.items()} | {"ha": ha}
     return _write(folder, grid, materials, HEAD, "Delayed", diameter_mm=180, noise_hu=5)
 
 
