@@ -49,7 +49,7 @@ def in_bands(model: Model, architecture: Architecture, tile_px: int, source: Ten
     return outputs
 
 
-def _spans(needed: Mask | np.bool, longest: int) -> list[slice]:
+def _spans(needed: Mask | np.bool_, longest: int) -> list[slice]:
     """As few as cover all that is needed, of equal length."""
     if not needed.any():
         return []
@@ -59,7 +59,7 @@ def _spans(needed: Mask | np.bool, longest: int) -> list[slice]:
     return [slice(first, min(first + each, whole.stop)) for first in range(whole.start, whole.stop, each)]
 
 
-def _around(needed: Mask | np.bool, reach: int, multiple: int) -> slice:
+def _around(needed: Mask | np.bool_, reach: int, multiple: int) -> slice:
     """From a multiple that is at least `reach` before the first that is needed, to one as far after the last."""
     first, last = np.flatnonzero(needed)[[0, -1]].tolist()
     start, stop = math.floor((first - reach) / multiple), math.ceil((last + 1 + reach) / multiple)
