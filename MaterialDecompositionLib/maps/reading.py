@@ -30,6 +30,8 @@ _LIGHTEST_MARROW_HU = -65.0
 _DENSER_THAN_USUAL = (55.0, 6.0)
 """Around 60 HU, from where a faint calcification is as likely as enhancement."""
 _ORDINARY_SOLVENT = (-25.0, 20.0)
+_SOLID_SOLVENT = (5.0, 15.0)
+"""Brain or muscle. Asking for these keeps one reading for a mass that clearly enhances inside a calcified rim."""
 _ENHANCING_TISSUE_HU = 55.0
 
 _RATIO_LEEWAY = 0.04
@@ -105,8 +107,9 @@ class Reading:
         np.multiply(
             in_tissue, ramp(water_hu - self._leeway_hu, *_DENSER_THAN_USUAL), out=in_tissue, where=in_tissue < 0
         )
-        # So would mineral in ordinary tissue, with no iodine. Beside bone, that is likely at any density.
-        is_likely = np.maximum(ramp(water_hu, *_DENSER_THAN_USUAL), has(self.flags, Flag.BESIDE_MINERAL))
+        # So would mineral in ordinary tissue, with no iodine. Beside bone, even a little is likely.
+        is_blur = has(self.flags, Flag.BESIDE_MINERAL) * ramp(self.solvent_hu, *_SOLID_SOLVENT)
+        is_likely = np.maximum(ramp(water_hu, *_DENSER_THAN_USUAL), is_blur)
         without = -self.iodine * is_likely * ramp(self.solvent_hu, *_ORDINARY_SOLVENT)
         return self.iodine + np.where(np.abs(in_tissue) > -without, in_tissue, without)
 
