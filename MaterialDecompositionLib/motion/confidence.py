@@ -40,8 +40,11 @@ class Confidence:
         self._unlike = _correlation(nearby + _FEATURELESS) < _LEAST_LOCAL_LIKENESS
         self._strained = ndimage.gaussian_filter(field.strains(), 1) > _MOST_STRAIN
 
-    def doubt(self, points: Floats, places: Floats, inside: Mask) -> str | None:
-        """Why points of the moving scan may not lie at these places of the fixed one. Those `inside` are in both."""
+    def doubt(self, points: Floats, places: Floats, inside: Mask, *, may_be_strained: bool) -> str | None:
+        """Why points of the moving scan may not lie at these places of the fixed one. Those `inside` are in both.
+
+        The field `may_be_strained` where organs are known to have slid, and are followed in another way.
+        """
         if not self._is_same_anatomy:
             return "the two scans do not show enough of the same anatomy"
         values = (
@@ -52,7 +55,7 @@ class Confidence:
             return "it lies outside the other scan" if outside.all() else "part of it lies outside the other scan"
         if _look_up(self._grid, self._unlike, places).mean() > _MOST_DOUBTFUL_SHARE:
             return "its surroundings look different in the other scan"
-        if _look_up(self._field.grid, self._strained, places).mean() > _MOST_DOUBTFUL_SHARE:
+        if not may_be_strained and _look_up(self._field.grid, self._strained, places).mean() > _MOST_DOUBTFUL_SHARE:
             return "the tissue around it slid or changed its shape"
         return None
 

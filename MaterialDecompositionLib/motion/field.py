@@ -41,12 +41,6 @@ class Field:
         whole = Grid.from_steps((1, 1, 1), grid.corners.mean(axis=0), grid.steps * grid.size)
         return cls(np.zeros((1, 1, 1, 3), np.float32), whole)
 
-    @classmethod
-    def rigid(cls, start: Floats, end: Floats, turn: Floats, grid: Grid) -> Self:
-        """The motion that takes the point `start` to `end`, and turns what lies around it by a matrix."""
-        points = grid.all_points()
-        return cls((end + (points - start) @ turn.T - points).astype(np.float32), grid)
-
     def to_transform(self) -> sitk.Transform:
         """The transform that `sitk.Resample` needs to bring the other scan onto the first."""
         image = sitk.GetImageFromArray(self.displacements_mm.astype(np.float64), isVector=True)
@@ -98,6 +92,11 @@ class Field:
         for _ in range(_INVERSION_STEPS):
             origins = (origins + points - self.at(origins)) / 2
         return origins
+
+    def inverse(self, grid: Grid) -> "Field":
+        """The motion back, at the points of a grid in the other scan."""
+        points = grid.all_points()
+        return Field((self.origins_of(points) - points).astype(np.float32), grid)
 
     def _jacobians(self) -> Floats:
         slopes = [

@@ -92,6 +92,14 @@ def lattice(grid: Grid, voxel_mm: float) -> Grid:
     return Grid.from_steps(tuple(size.tolist()), np.array(grid.origin), grid.steps * factors)
 
 
+def along_patient(image: sitk.Image, voxel_mm: float) -> sitk.Image:
+    """The body in cubic voxels along the patient's axes, with NaN for no data."""
+    corners = around_body(image).corners
+    size = (np.ptp(corners, axis=0) // voxel_mm + 1).astype(int)
+    grid = Grid.from_steps(tuple(size.tolist()), corners.min(axis=0), np.eye(3) * voxel_mm)
+    return grid.resample(blurred(image, voxel_mm), outside=np.nan)
+
+
 def at_level(fixed: sitk.Image, moving: sitk.Image, voxel_mm: float) -> tuple[sitk.Image, sitk.Image]:
     """The fixed volume's body in voxels of this size, and the moving one ready to be resampled to it."""
     grid = lattice(around_body(fixed), voxel_mm)
@@ -132,7 +140,7 @@ def register(
         for _ in range(level.rounds):
             report(float(done / total))
             field = relaxed(field, level.relaxing_mm)
-            step = _demons(*edges_of_both(coarse, other, field)[:2], grid, level)
+            step = demons(*edges_of_both(coarse, other, field)[:2], grid, level)
             field = field.after(step)
             done += cost
     return field
@@ -152,16 +160,17 @@ def is_squeezed(fixed: sitk.Image, field: Field) -> bool:
     return bool(np.count_nonzero((ratios > _SQUEEZED) | (ratios < 1 / _SQUEEZED)) > _MOST_SQUEEZED_SHARE * len(ratios))
 
 
-def _demons(fixed: Floats, moving: Floats, grid: Grid, level: Level) -> Field:
-    demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
-    demons.SetNumberOfIterations(level.iterations)
-    demons.SetMaximumRMSError(0)
-    demons.SetStandardDeviations([level.smoothing_mm / spacing for spacing in grid.spacing])
+def demons(fixed: Floats, moving: Floats, grid: Grid, level: Level) -> Field:
+    """The motion from one volume of edges to another, both on this grid."""
+    method = sitk.FastSymmetricForcesDemonsRegistrationFilter()
+    method.SetNumberOfIterations(level.iterations)
+    method.SetMaximumRMSError(0)
+    method.SetStandardDeviations([level.smoothing_mm / spacing for spacing in grid.spacing])
     if grid.size[2] >= FEWEST_SLICES:
-        return Field.of_image(demons.Execute(*(grid.place(sitk.GetImageFromArray(one)) for one in (fixed, moving))))
+        return Field.of_image(method.Execute(*(grid.place(sitk.GetImageFromArray(one)) for one in (fixed, moving))))
     # Copies of one slice have no slope across them, so the motion found stays within the slices.
     copies = (np.repeat(one.mean(axis=0, keepdims=True), FEWEST_SLICES, axis=0) for one in (fixed, moving))
-    return Field.of_image(demons.Execute(*(grid.place(sitk.GetImageFromArray(one)) for one in copies)))
+    return Field.of_image(method.Execute(*(grid.place(sitk.GetImageFromArray(one)) for one in copies)))
 
 
 def _matched(hu: Floats, other: Floats) -> Floats:

@@ -7,7 +7,7 @@ from scipy import ndimage
 from ..core.grid import Grid, voxels
 from .field import Field
 from .progress import OnShare
-from .registration import FEWEST_SLICES, around_body, at_level, blurred, edges, edges_of_both, in_tissue
+from .registration import FEWEST_SLICES, along_patient, at_level, edges, edges_of_both, in_tissue
 
 _SEARCH_MM, _RIGID_MM = 9.0, 6.0
 _LEAST_OVERLAP = 0.3
@@ -87,11 +87,9 @@ def _fitted(fixed: sitk.Image, moving: sitk.Image, start: sitk.Transform, voxel_
 
 def _edge_image(image: sitk.Image, voxel_mm: float) -> sitk.Image:
     """The body's edges in cubic voxels along the patient's axes."""
-    corners = around_body(image).corners
-    size = (np.ptp(corners, axis=0) // voxel_mm + 1).astype(int)
-    grid = Grid.from_steps(tuple(size.tolist()), corners.min(axis=0), np.eye(3) * voxel_mm)
-    hu = voxels(grid.resample(blurred(image, voxel_mm), outside=np.nan))
-    return grid.place(sitk.GetImageFromArray(edges(hu, ~np.isnan(hu))))
+    coarse = along_patient(image, voxel_mm)
+    hu = voxels(coarse)
+    return Grid.of(coarse).place(sitk.GetImageFromArray(edges(hu, ~np.isnan(hu))))
 
 
 def _best_shift(fixed: sitk.Image, moving: sitk.Image) -> list[float]:

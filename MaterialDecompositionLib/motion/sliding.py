@@ -1,139 +1,103 @@
-"""Finds a small region by its own surroundings where organs have slid along the body's wall.
+"""Notices that organs have slid along the body's wall, and then follows the organs and the wall each by itself.
 
-A smooth field blends the organs' motion with the wall's, and where it has no edge to hold on to it is only a guess. So
-SimpleITK correlates the edges around the region at every shift, on its own side alone, and one shift must stand out.
+One smooth field blends the two motions. It is then off in one direction just outside the surface on which the organs
+slid, and in the other just inside it, wherever that surface lies.
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..core.arrays import Floats, Mask
-from ..core.grid import Grid, voxels
+from ..core.arrays import Floats
+from ..core.grid import Grid
+from .depths import Depths
 from .field import Field
-from .registration import BODY_HU, edges_of_both, in_tissue, relaxed
+from .layers import register_layer
+from .progress import OnShare, part_of
+from .registration import FEWEST_SLICES, Level, along_patient, edges_of_both, lattice
 
-_SMOOTH_MM, _SLAB_MM = 15.0, 75.0
-_MOST_UNEVEN_MM, _UNEVEN_QUANTILE = 0.75, 0.9
-"""How far the motion along the patient departs from its smoothed self, within `_SLAB_MM` of a region's height.
-In the simulated development patients, 15 mm of smooth breathing gave up to 0.6 mm, and of sliding at least 1.0."""
-_WALL_MM, _BESIDE_BONE_MM = 30.0, 13.0
-"""What lies this near to the skin or to bone may stay behind when the organs move."""
-_SURELY_WALL_MM, _SURELY_BONE_MM = 15.0, 3.0
-_VOXEL_MM, _SEARCH_VOXELS, _FINER = 3.0, 3, 4
-_NEAR_MM, _WIDE_MM = 18.0, 27.0
-"""The radii of the surroundings that are compared."""
-_FEWEST_VOXELS = 30
-_SAME_PLACE_MM, _ANOTHER_PLACE_MM, _FURTHEST_SHIFT_MM = 2.4, 3.0, 4.0
-"""Where the field is off by more than the last, the tissue is too sheared for one shift to be right."""
-_LEAST_LEAD, _MOST_LOSS = 0.02, 0.05
-"""In correlation: the best shift's lead over every other place, and what it may cost the organs beside the wall."""
-
-_STEPS = np.linspace(-_SEARCH_VOXELS, _SEARCH_VOXELS, 2 * _SEARCH_VOXELS * _FINER + 1)
-_LAGS = np.stack(np.meshgrid(_STEPS, _STEPS, _STEPS, indexing="ij")).reshape(3, -1)
-_SHIFTS_MM = _LAGS.T[:, ::-1] * _VOXEL_MM
-
-
-class Sliding:
-    """What the smooth `field` from `fixed` to `moving` misses. Both are `shrunk`, with bone above `bone_value`."""
-
-    def __init__(self, fixed: sitk.Image, moving: sitk.Image, field: Field, bone_value: float) -> None:
-        self._fixed, self._moving, self._field, self._bone_value = fixed, moving, field, bone_value
-        tissue = in_tissue(fixed, field)
-        self._heights_mm = field.grid.all_points()[tissue][:, 2]
-        self._uneven_mm = np.abs(field.displacements_mm - relaxed(field, _SMOOTH_MM).displacements_mm)[tissue][:, 2]
-        air = voxels(field.grid.resample(fixed, outside=np.nan)) < BODY_HU
-        depths_mm = _distances_mm(~ndimage.binary_fill_holes(~air, axes=(1, 2)), field.grid)
-        self._depths_mm = field.grid.place(sitk.GetImageFromArray(depths_mm))
-
-    def shows_at(self, place: Floats) -> bool:
-        """Return whether organs have slid at about the height of this place in the fixed scan."""
-        uneven_mm = self._uneven_mm[np.abs(self._heights_mm - place[2]) < _SLAB_MM]
-        return bool(len(uneven_mm) and np.quantile(uneven_mm, _UNEVEN_QUANTILE) > _MOST_UNEVEN_MM)
-
-    def found(self, point: Floats, place: Floats, turn: Floats) -> Floats | None:
-        """Return where a point of the moving scan lies near `place`, or None if its surroundings leave that open.
-
-        `turn` is the matrix that takes directions in the fixed scan to those in the moving one.
-        """
-        reach = round(_WIDE_MM / _VOXEL_MM) + _SEARCH_VOXELS + 1
-        grid = Grid.from_steps((2 * reach + 1,) * 3, place - reach * _VOXEL_MM, np.eye(3) * _VOXEL_MM)
-        patch = grid.resample(self._fixed, outside=np.nan)
-        edges = edges_of_both(patch, self._moving, Field.rigid(place, point, turn, grid))
-        depths_mm, from_bone_mm = voxels(grid.resample(self._depths_mm)), self._from_bone_mm(patch)
-        organs, middle = (depths_mm > _WALL_MM) & (from_bone_mm > _BESIDE_BONE_MM), (reach,) * 3
-
-        match = _Match.of(*edges, organs if organs[middle] else ~organs)
-        if depths_mm[middle] < _SURELY_WALL_MM or from_bone_mm[middle] <= _SURELY_BONE_MM:
-            if match.scores.any() and np.linalg.norm(match.shift_mm) < _SAME_PLACE_MM:
-                return place
-        elif not organs[middle]:
-            # Just inside the ribs, a place may belong to an organ as well as to the wall, so both must move alike.
-            beside = _scores(*edges, organs, _NEAR_MM)
-            if beside.max() - beside[match.scores.argmax()] > _MOST_LOSS:
-                return None
-        return place + match.shift_mm if match.is_clear else None
-
-    def _from_bone_mm(self, patch: sitk.Image) -> Floats:
-        """Contrast agent is seldom as bright as bone in both scans."""
-        grid = Grid.of(patch)
-        moved = grid.resample(self._moving, transform=self._field.to_transform(), outside=np.nan)
-        return _distances_mm(np.minimum(voxels(patch), voxels(moved)) > self._bone_value, grid)
+_VOXEL_MM, _FIELD_MM = 3.0, 11.0
+_SHELLS_INWARD_MM = (0.1, 4, 8, 12, 16, 22, 30, 45)
+_UNDER_SKIN_MM, _FROM_THE_ENDS_VOXELS = 8.0, 2
+_SLAB_MM = 150.0
+_FEW_EDGES = 10.0
+"""A sum of squared slopes, in 1/mm². It keeps a shell with hardly an edge from showing any lag."""
+_MOST_SWING_MM = 0.68
+"""Between the shells' lags. Simulated smooth breathing of 15 mm gave up to 0.64 mm, and sliding mostly over 0.9."""
+_ORGANS_FROM_SKIN_MM, _ORGANS_FROM_BONE_MM = 36.0, 16.0
+_WALL_FROM_SKIN_MM, _WALL_FROM_BONE_MM = 18.0, 5.0
+"""What lies between the two layers may belong to either, and so is left out of both."""
+_ORGAN_LEVELS = (Level(7, 3, 15, 24, 40), Level(6, 2, 15, 18, 20), Level(4.5, 2, 12, 12, 12))
+"""Stiff at first, which undoes the wall's pull on an even organ."""
+_WALL_LEVELS = (Level(6, 3, 15, 14, 14), Level(4.5, 2, 12, 9, 7))
+_WHOLE_LEVELS = (Level(6, 2, 15, 18, 24), Level(4.5, 2, 12, 12, 12))
+_MEASURED, _CHECKED, _LAYERS_DONE = 0.15, 0.25, 0.8
+"""The shares of the work that are done by then."""
 
 
 @dataclass(frozen=True)
-class _Match:
-    """The correlation at each of the shifts, for the near and for the wide surroundings."""
+class Layers:
+    """The motions from the source to the target. Each goes on smoothly through the other's tissue."""
 
-    near: Floats
-    wide: Floats
+    organs: Field
+    wall: Field
 
-    @classmethod
-    def of(cls, fixed: Floats, moving: Floats, known: Mask, side: Mask) -> Self:
-        return cls(*(_scores(fixed, moving, known, side, radius_mm) for radius_mm in (_NEAR_MM, _WIDE_MM)))
 
-    @property
-    def scores(self) -> Floats:
-        return (self.near + self.wide) / 2
+class Sliding:
+    """What a smooth field `back` from `target` to `source` misses. Both are `shrunk`, with bone above `bone_value`."""
 
-    @property
-    def shift_mm(self) -> Floats:
-        return _best(self.scores)
+    def __init__(self, source: sitk.Image, target: sitk.Image, back: Field, bone_value: float, report: OnShare) -> None:
+        scan = along_patient(source, _VOXEL_MM)
+        self._grid = Grid.of(scan)
+        self.smooth = back.inverse(lattice(self._grid, _FIELD_MM))
+        report(_MEASURED / 2)
+        self.depths = Depths.of(scan, target, self.smooth, bone_value)
+        report(_MEASURED)
+        self._has_slid = _swings_mm(scan, target, self.smooth, self.depths) > _MOST_SWING_MM
+        self._layers: Layers | None = None
+        self.stiff = self.smooth
+        """The whole body's motion once more, by its clear edges alone. It is a second opinion where nothing slid."""
+        has_any, has_all = self._has_slid.any(), self._has_slid.all()
+        split = 1.0 if has_all else _LAYERS_DONE if has_any else _CHECKED
+        if has_any:
+            self._layers = self._registered(scan, target, part_of(report, _CHECKED, split))
+        if not has_all:
+            whole = np.ones(self._grid.size[::-1], bool)
+            self.stiff = register_layer(scan, target, whole, self.smooth, _WHOLE_LEVELS, part_of(report, split, 1))
 
-    @property
-    def is_clear(self) -> bool:
-        elsewhere = np.linalg.norm(_SHIFTS_MM - self.shift_mm, axis=1) >= _ANOTHER_PLACE_MM
-        return bool(
-            self.scores.max() - self.scores[elsewhere].max() > _LEAST_LEAD
-            and np.linalg.norm(_best(self.wide) - _best(self.near)) < _SAME_PLACE_MM
-            and np.linalg.norm(self.shift_mm) < _FURTHEST_SHIFT_MM
+    def layers_at(self, points: Floats) -> Layers | None:
+        """None unless organs have slid at about the height of one of these points of the source."""
+        slices = np.clip(np.rint(self._grid.indices(points)[..., 2]).astype(int), 0, len(self._has_slid) - 1)
+        return self._layers if self._has_slid[slices].any() else None
+
+    def _registered(self, scan: sitk.Image, target: sitk.Image, report: OnShare) -> Layers:
+        skin_mm, bone_mm = self.depths.skin_mm, self.depths.bone_mm
+        organs = (skin_mm > _ORGANS_FROM_SKIN_MM) & (bone_mm > _ORGANS_FROM_BONE_MM)
+        wall = (skin_mm < _WALL_FROM_SKIN_MM) | (bone_mm < _WALL_FROM_BONE_MM)
+        return Layers(
+            register_layer(scan, target, organs, self.smooth, _ORGAN_LEVELS, part_of(report, 0, 0.5)),
+            register_layer(scan, target, wall, self.smooth, _WALL_LEVELS, part_of(report, 0.5, 1)),
         )
 
 
-def _scores(fixed: Floats, moving: Floats, known: Mask, side: Mask, radius_mm: float) -> Floats:
-    """How well the moving cube's middle fits the fixed cube at each shift. All are 0 if too little is on this side."""
-    middle, radius = len(fixed) // 2, round(radius_mm / _VOXEL_MM)
-    ball = np.linalg.norm(np.indices((2 * radius + 1,) * 3) - radius, axis=0) <= radius
-    window, searched = ((slice(middle - reach, middle + reach + 1),) * 3 for reach in (radius, radius + _SEARCH_VOXELS))
-    compared = ball & side[window] & known[window]
-    if compared.sum() < _FEWEST_VOXELS:
-        return np.zeros(len(_SHIFTS_MM), np.float32)
-    arrays = fixed[searched], moving[window], known[searched], compared
-    images = (sitk.GetImageFromArray(array.astype(np.float32)) for array in arrays)
-    scores = voxels(sitk.MaskedFFTNormalizedCorrelation(*images, _FEWEST_VOXELS))
-    whole = slice(2 * radius, -2 * radius)
-    return ndimage.map_coordinates(scores[whole, whole, whole], _LAGS + _SEARCH_VOXELS, order=3, mode="nearest")
+def _swings_mm(scan: sitk.Image, target: sitk.Image, field: Field, depths: Depths) -> Floats:
+    """For the slab around each slice: how much the edges' lag along the patient differs from one depth to another."""
+    if scan.GetDepth() < FEWEST_SLICES:
+        return np.zeros(scan.GetDepth(), np.float32)
+    first, second, known = edges_of_both(scan, target, field)
+    judged = ndimage.minimum_filter1d(known, 2 * _FROM_THE_ENDS_VOXELS + 1, axis=0, mode="constant")
+    judged &= depths.skin_mm > _UNDER_SKIN_MM
+    shells, count = np.digitize(depths.inward_mm, _SHELLS_INWARD_MM), len(_SHELLS_INWARD_MM) + 1
+    length = min(round(_SLAB_MM / _VOXEL_MM), len(shells))
+    starts = np.clip(np.arange(len(shells)) - length // 2, 0, len(shells) - length)
 
+    def by_slab_and_shell(values: Floats) -> Floats:
+        by_slice = [np.bincount(shell.ravel(), one.ravel(), count) for shell, one in zip(shells, values, strict=True)]
+        return np.array([np.sum(by_slice[start : start + length], axis=0) for start in starts])
 
-def _best(scores: Floats) -> Floats:
-    return _SHIFTS_MM[scores.argmax()]
-
-
-def _distances_mm(mask: Mask, grid: Grid) -> Floats:
-    """To the mask's nearest voxel, or beyond every limit here if it has none."""
-    if not mask.any():
-        return np.full(mask.shape, 2 * _WALL_MM, np.float32)
-    return ndimage.distance_transform_edt(~mask, sampling=grid.spacing[::-1]).astype(np.float32)
+    slope, other_slope = (np.gradient(one, _VOXEL_MM, axis=0) * judged for one in (first, second))
+    # The two scans' noise is independent, so the product of their slopes holds the edges alone.
+    power = np.maximum(by_slab_and_shell(slope * other_slope), 0) + _FEW_EDGES
+    return np.ptp(by_slab_and_shell((first - second) * (slope + other_slope) / 2) / power, axis=1)

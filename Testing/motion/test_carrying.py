@@ -43,23 +43,54 @@ def test_regions_and_points_land_within_3_mm_after_15_mm_of_breathing(phases):
         assert np.linalg.norm(motion(np.array(carrier.carry_point(place))) - place) < 3
 
 
-def test_where_organs_slide_a_region_lands_within_3_mm_or_is_not_placed(real_data):
-    body = Body.load(real_data / "patients", "abdomen-arterial-tcga-a3kf", slice(8, 38))
-    in_organs, in_bone = body.places_in_organs(16, seed=2), body.places_in_bone(4, seed=0)
-    motion, grid = body.sliding(body.breathing(15, seed=3)), lattice(body.grid, 2.5)
-    source = body.with_lesions([body.ball(place, 14) for place in in_organs[::2]], 5).scan(0)
-    carrier = Carrier(source, body.with_iodine(np.zeros(1)).scan(1, motion, grid))
-    at_rest = motion(grid.all_points())
+@pytest.fixture(scope="module")
+def slid(real_data):
+    """An abdomen whose organs slid by 15 mm, with where each of the target's voxels lies in the source."""
+    body = Body.load(real_data / "patients", "abdomen-portal-crlm-1004", slice(4, 36))
+    motion, grid = body.sliding(body.breathing(15, seed=3)), lattice(body.grid, 2)
+    at_rest, shares = motion(grid.all_points()), []
+    target = body.with_iodine(np.zeros(1)).scan(1, lambda _: at_rest, grid)
+    return body, Carrier(body.scan(0), target, progress=shares.append), at_rest, shares
 
-    def misses_mm(places):
-        for place in places:
-            with suppress(NotPlacedError):
-                yield np.linalg.norm(carrier.carry(body.ball(place, 12)).values(at_rest).mean(axis=0) - place)
 
-    for places, fewest in ((in_organs, 4), (in_bone, 3)):
-        misses = list(misses_mm(places))
+def misses_mm(slid, places, diameter_mm):
+    """Of the balls that are placed."""
+    body, carrier, at_rest, _ = slid
+    misses = []
+    for place in places:
+        ball = body.ball(place, diameter_mm)
+        middle = body.grid.points((np.argwhere(ball.mask).mean(axis=0) + [part.start for part in ball.box])[::-1])
+        with suppress(NotPlacedError):
+            misses.append(np.linalg.norm(carrier.carry(ball).values(at_rest).mean(axis=0) - middle))
+    return misses
+
+
+def test_where_organs_slide_a_region_lands_within_3_mm_or_is_not_placed(slid):
+    body = slid[0]
+    for places, fewest in ((body.places_in_organs(20, seed=2), 3), (body.places_in_bone(6, seed=0), 4)):
+        misses = misses_mm(slid, places, 12)
         assert len(misses) >= fewest
         assert max(misses) < 3
+
+
+def test_a_large_region_follows_the_organs_that_slid_or_is_not_placed(slid):
+    misses = misses_mm(slid, slid[0].places_in_organs(12, seed=2), 56)
+    assert len(misses) >= 6
+    assert max(misses) < 3
+
+
+def test_progress_only_rises_while_the_organs_and_the_wall_are_registered(slid):
+    shares = slid[3]
+    assert np.diff(shares).min() > -1e-9
+    assert np.diff(shares).max() < 0.2
+    assert shares[-1] == 1
+
+
+@pytest.mark.parametrize("slices", [1, 2, 5])
+def test_a_region_is_carried_between_scans_of_a_few_slices(slices):
+    source, target = (one[:, :, 12 : 12 + slices] for one in (scan(0), scan(1, move=shifted((6, 0, 0)))))
+    carried = Carrier(source, target).carry(Region("one", np.s_[0:1, 55:65, 50:60], np.ones((1, 10, 10), bool)))
+    assert carried.box[2].start == pytest.approx(46, abs=1)
 
 
 def test_a_circle_on_one_slice_stays_whole_and_a_small_ball_keeps_its_size():
