@@ -28,6 +28,7 @@ _LESIONS, _LESION_MM, _LESION_MG_ML = 10, 10.0, 3.0
 _WRONG_MG_ML = 2.0
 _JOLT_SLICES, _JOLT_MM = 4, 6.0
 _CARRIED, _CARRIED_IN_BONE, _ROI_MM, _CARRIED_DEPTH_MM = 30, 10, 12.0, 15.0
+_SLIGHT_DEPTH_MM = 7.0
 _ELSEWHERE_MM, _TURNED_DEGREES = np.array([-60.0, 35.0, 500.0]), (-3, 2, -4)
 _OTHER_VOXEL_MM = np.array([1.4, 1.4, 2.0])
 
@@ -76,6 +77,7 @@ def _aligned(body: Body) -> Figures:
     body = body.with_lesions(lesions, _LESION_MG_ML)
     low, tissue, truth = body.scan(0, seed=_SEED), body.tissue, body.anatomy.materials["iodine"]
     bone, soft = body.anatomy.regions["skeleton"], tissue & (body.anatomy.materials["ha"] == 0)
+    yield "an ideal reader of the still pair: lesions' worst error", f"{_due_to_noise(body, lesions):.2f}"
     for name, moved in _motions(body).items():
         maps = decompose(low, body.scan(1, moved, seed=_SEED))
         assert maps.iodine_uncertainty is not None
@@ -94,13 +96,24 @@ def _aligned(body: Body) -> Figures:
             yield f"{name}: worst part of that due to motion", f"{_due_to_motion(body, moved, maps, lesions):.2f}"
 
 
+def _due_to_noise(body: Body, lesions: list[Region]) -> float:
+    """The worst error of a reader who averages the pair over each lesion, and knows the tissue and the calibration."""
+    low_hu, high_hu = (voxels(body.scan(side, seed=_SEED)) - voxels(body.scan(side, seed=None)) for side in (0, 1))
+    return _worst_mg_ml(low_hu - high_hu, lesions)
+
+
 def _due_to_motion(body: Body, moved: Motion, maps: Maps, lesions: list[Region]) -> float:
     """The motion that was found in the noisy pair, applied to a high image without noise."""
     assert maps.pair is not None
     corrected = Spline(body.scan(1, moved, seed=None)).on(body.grid, maps.pair.alignment.field)
     change_hu = voxels(corrected) - voxels(body.scan(1, seed=None))
     valid = [lesion for lesion in lesions if lesion.values(voxels(maps.valid)).all()]
-    return max(abs(lesion.values(change_hu).mean()) for lesion in valid) / abs(np.diff(CALIBRATION.iodine)[0])
+    return _worst_mg_ml(change_hu, valid)
+
+
+def _worst_mg_ml(change_hu: Floats, lesions: list[Region]) -> float:
+    """The most iodine that this change in the difference of the two images adds to a lesion, or takes from it."""
+    return max(abs(lesion.values(change_hu).mean()) for lesion in lesions) / abs(np.diff(CALIBRATION.iodine)[0])
 
 
 def _carried(body: Body) -> Figures:
@@ -110,7 +123,9 @@ def _carried(body: Body) -> Figures:
     size = np.array(body.grid.size) * body.grid.spacing // _OTHER_VOXEL_MM
     grid = Grid.from_steps(tuple(size.astype(int).tolist()), _ELSEWHERE_MM + body.grid.origin, np.diag(_OTHER_VOXEL_MM))
     breath = body.breathing(_CARRIED_DEPTH_MM, _SEED + 3)
-    for name, moved in {"smooth": breath, "sliding": body.sliding(breath)}.items():
+    slight = body.sliding(body.breathing(_SLIGHT_DEPTH_MM, _SEED + 4))
+    motions = {"smooth": breath, "sliding": body.sliding(breath), f"only {_SLIGHT_DEPTH_MM:g} mm of sliding": slight}
+    for name, moved in motions.items():
         repositioned = _repositioned(body, moved)
         carrier, points = Carrier(source, unenhanced.scan(1, repositioned, grid, seed=_SEED)), grid.all_points()
         at_rest = repositioned(points)
