@@ -11,6 +11,7 @@ from ..physics.air import around_matter
 from ..physics.materials import near_70_kev
 from .channels import of_tissues
 from .noise import noise_covariance
+from .refitting import lost_contrast
 from .slices import Channels, Densities, ScannedSlice, Solver
 
 _LARGEST_LOG_SD = 4.0
@@ -33,7 +34,9 @@ def solver(weights: Weights) -> Solver:
         blocks = around_matter(quiet_hu, _AIR_MARGIN_BLOCKS, _BOX_STEP_BLOCKS)
         box = [slice(span.start * _BLOCK_PX, span.stop * _BLOCK_PX) for span in blocks]
         channels = context_channels(to_even(scanned.equivalents)[:, *box], [one[:, *blocks] for one in beside])
-        outputs = network(channels, scan_constants(scanned.noise, scanned.pixel_mm))
+        constants = scan_constants(scanned.noise, scanned.pixel_mm)
+        outputs = network(channels, constants)
+        _refit(outputs, own[0, *blocks], constants)
         least_sd = _least_sd([own, *beside], scanned.pixel_mm)
         iodine_sd = at_least(_sd(outputs[8]), least_sd)
 
@@ -58,6 +61,14 @@ def solver(weights: Weights) -> Solver:
         return Channels(channels, _sd(outputs[3]))
 
     return measure_by_densities if weights.network == "density-net" else measure
+
+
+def _refit(outputs: Floats, scanned_iodine: Floats, constants: Floats) -> None:
+    """Give the network's blocks the iodine that it averaged away. Their quietest image is sharp already, and stays."""
+    pixel_sd, _, quiet_weight, pixel_mm = constants.tolist()
+    lost = lost_contrast(outputs[:4].mean(axis=0), scanned_iodine, pixel_sd, pixel_mm, _BLOCK_PX)
+    outputs[:4] += lost
+    outputs[4:8] -= quiet_weight * lost
 
 
 def _local_means(halved_hu: Floats) -> Floats:
