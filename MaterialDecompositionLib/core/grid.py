@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from .arrays import Array, Floats, Mask
+from .parallel import in_parallel
+from .quantities import Quantity
 
 COARSE_PIXEL_MM = 2.0
 """Enough to tell what lies around a voxel: bone, gas, or the open air."""
@@ -106,6 +109,11 @@ class Grid:
     def blank_image(self, dtype: str) -> sitk.Image:
         """An image of zeros on this grid, as "float32", "int16" or "uint8"."""
         return self.new_image({"float32": sitk.sitkFloat32, "int16": sitk.sitkInt16, "uint8": sitk.sitkUInt8}[dtype])
+
+    def blank_images(self, quantities: Sequence[Quantity]) -> dict[Quantity, sitk.Image]:
+        """An image of zeros for each. The system is slow to hand out their memory, so all ask for it at once."""
+        images = in_parallel(lambda quantity: self.blank_image(quantity.dtype), quantities, len(quantities))
+        return dict(zip(quantities, images, strict=True))
 
     def new_image(self, pixel_type: int) -> sitk.Image:
         """An image of zeros on this grid, of one of SimpleITK's pixel types."""

@@ -117,8 +117,8 @@ class Job:
 
     def run(self, progress: Progress = lambda done, total: None) -> Maps:
         """Measure every slice. `progress` gets the number of slices that are done, and of all."""
-        grid, maps = self.pair.grid, [quantity for quantity in self.stored if quantity not in CODED]
-        images = dict(zip(maps, in_parallel(lambda quantity: grid.blank_image(quantity.dtype), maps), strict=True))
+        grid = self.pair.grid
+        images = grid.blank_images([quantity for quantity in self.stored if quantity not in CODED])
         # NumPy gets its memory from the system in a fraction of the time that SimpleITK takes.
         volumes = {
             one: voxels(images[one], writable=True) if one in images else np.empty(grid.size[::-1], one.dtype)

@@ -14,7 +14,6 @@ from ..core import quantities
 from ..core.errors import DecompositionError
 from ..core.grid import Grid, voxels
 from ..core.limits import require_memory
-from ..core.parallel import in_parallel
 from ..core.quantities import BONE, Quantity
 from ..export.files import MapGroup, write_results
 from ..maps.bone import GIVEN, read_bone
@@ -182,7 +181,7 @@ class Maps:
     def _computed(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
         grid, wanted = self.measurement.grid, [one.quantity for one in asked]
         require_memory(grid.size, sum(quantity.bytes_per_voxel for quantity in wanted))
-        images = dict(zip(wanted, in_parallel(lambda one: grid.blank_image(one.dtype), wanted), strict=True))
+        images = grid.blank_images(wanted)
         list(self.measurement.fill([(one, voxels(images[one.quantity], writable=True)) for one in asked]))
         return images
 

@@ -18,7 +18,7 @@ WEIGHT = 1.6
 """λ, in SDs of the noise."""
 
 _NOISE_BLOCK_PX = 2
-_FIRST_PENALTY, _PENALTY_GROWTH, _LAST_PENALTY, _RELAXATION = 0.5, 1.4, 8.0, 1.9
+_FIRST_PENALTY, _PENALTY_GROWTH, _LAST_PENALTY, _RELAXATION = 0.5, 1.5, 8.0, 1.8
 """ADMM's ρ and α, which set how quickly it converges and not where. A small ρ finds the edges, and a large one levels
 what lies between them."""
 _TOLERANCE_SDS = 4e-3
