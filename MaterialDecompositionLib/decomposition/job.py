@@ -140,12 +140,13 @@ class Job:
                 layout.slices(measurement.volumes[quantity])[index] = values
             return measurement.fill_slice(maps, index)
 
-        first, *rest = range(layout.count) if order is None else order
+        indices = list(range(layout.count) if order is None else order)
         try:
-            # The first is the one that somebody is waiting to see, so it has the processor to itself.
-            yield fill_slice(first)
+            if order is not None:
+                # The first is the one that somebody is waiting to see, so it has the processor to itself.
+                yield fill_slice(indices.pop(0))
             threads = min(cores(), _MOST_NETWORK_SLICES) if self.loaded.method.needs_torch else cores()
-            yield from in_parallel(fill_slice, rest, threads)
+            yield from in_parallel(fill_slice, indices, threads)
         finally:
             self.scan.pair.forget()
 

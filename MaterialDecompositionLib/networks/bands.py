@@ -1,4 +1,4 @@
-"""Lets a network without pooling take a slice in bands of a few rows, from the top down.
+"""Lets a network take a slice in bands of a few rows, from the top down.
 
 A band's features stay in the processor's cache. Each layer keeps the rows that it will need again, so nothing is
 computed twice, as it is in the margins of tiles. A layer gives its rows as soon as it can, and so later than it gets
@@ -19,7 +19,7 @@ _ROWS = 2
 
 
 class Bands:
-    """One slice's way through a network. The first band must be taller than the network's reach."""
+    """One slice's way through a network. Every band but the last must be taller than the network's reach."""
 
     def __init__(self) -> None:
         self.is_last = False
@@ -44,10 +44,11 @@ class Bands:
         """The rows that were kept, in this band's columns. They are 0 in those that the last band lacked."""
         if key not in self._waiting:
             return at_first
-        rows, columns = self._waiting[key]
+        rows, columns = self._waiting.pop(key)
         if columns == self._columns:
             return rows
-        first, stop = self._columns.start - columns.start, self._columns.stop - columns.start
+        pooled = (columns.stop - columns.start) // rows.shape[-1]
+        first, stop = ((end - columns.start) // pooled for end in (self._columns.start, self._columns.stop))
         left, right = max(-first, 0), max(stop - rows.shape[-1], 0)
         return functional.pad(rows, (left, right))[..., left + first : left + stop]
 
@@ -55,16 +56,29 @@ class Bands:
 _current = ContextVar[Bands | None]("bands", default=None)
 
 
-def with_rows_around(key: Hashable, features: Tensor) -> tuple[Tensor, int]:
-    """The features for a 3 × 3 convolution, and the number of rows of zeros that they still need at either end."""
+def with_rows_around(key: Hashable, features: Tensor, count: int | None = None) -> tuple[Tensor, int]:
+    """The features for a 3 × 3 convolution, and the number of rows of zeros that they still need at either end.
+
+    The convolution then gives `count` rows, or else as many as it can.
+    """
     if (bands := _current.get()) is None:
         return features, 1
     zeros = features.new_zeros(()).expand_as(features[:, :, :1])
-    parts = [bands.waiting(key, zeros), features, *([zeros] if bands.is_last else [])]
-    # Joined along this axis of this order, the result has its channels last in memory, whatever the parts have.
-    rows = torch.cat([part.permute(0, 2, 3, 1) for part in parts], dim=1).permute(0, 3, 1, 2)
-    bands.keep(key, rows[:, :, -2:])
-    return rows, 0
+    rows = _stacked([bands.waiting(key, zeros), features, *([zeros] if bands.is_last else [])])
+    count = count or rows.shape[_ROWS] - 2
+    bands.keep(key, rows[:, :, count:])
+    return rows[:, :, : count + 2], 0
+
+
+def in_pairs(key: Hashable, features: Tensor) -> Tensor:
+    """An even number of rows, for pooling."""
+    if (bands := _current.get()) is None:
+        return features
+    earlier = bands.waiting(key, features[:, :, :0])
+    rows = _stacked([earlier, features]) if earlier.shape[_ROWS] else features
+    count = rows.shape[_ROWS] // 2 * 2
+    bands.keep(key, rows[:, :, count:])
+    return rows[:, :, :count]
 
 
 def joined(key: Hashable, parts: Sequence[Tensor]) -> Tensor:
@@ -81,3 +95,8 @@ def joined(key: Hashable, parts: Sequence[Tensor]) -> Tensor:
         place[:, :, :-new], place[:, :, -new:] = earlier, part[:, :, :new]
         bands.keep((key, number), part[:, :, new:])
     return whole
+
+
+def _stacked(parts: Sequence[Tensor]) -> Tensor:
+    # Joined along this axis of this order, the result has its channels last in memory, whatever the parts have.
+    return torch.cat([part.permute(0, 2, 3, 1) for part in parts], dim=1).permute(0, 3, 1, 2)

@@ -9,7 +9,7 @@ import torch
 from ..core.arrays import Floats
 from ..physics.air import occupied
 from .build import best_device, has_fast_bfloat16, trained
-from .layers import ConvUnit, can_fuse
+from .layers import can_fuse, fuse_all
 from .pieces import in_bands, in_tiles
 from .stored import Weights
 from .table import ARCHITECTURES
@@ -60,9 +60,7 @@ class Network:
         is_fused = on_cpu and can_fuse(precision)
         self.precision = precision if is_fused else torch.float32
         if is_fused:
-            for module in self._model.modules():
-                if isinstance(module, ConvUnit):
-                    module.fuse(precision)
+            fuse_all(self._model, precision)
         self.device = device
 
     def _in_pieces(self, channels: Floats, *constants: Floats) -> Floats:
@@ -72,8 +70,14 @@ class Network:
             channels = np.pad(channels, ((0, 0), (0, -height % multiple), (0, -width % multiple)), mode="symmetric")
         source = as_tensor(channels)[None].to(self.device)
         extra = [as_tensor(one)[None].to(self.device) for one in constants]
-        needed = occupied(channels) if self._architecture.skips_air else np.ones(channels.shape[1:], bool)
-        run = in_bands if self._architecture.in_bands else in_tiles
+
+        def model(piece: torch.Tensor) -> torch.Tensor:
+            outputs: torch.Tensor = self._model(piece, *extra)
+            return outputs
+
         with torch.inference_mode(), torch.autocast("cpu", enabled=self.precision == torch.bfloat16):
-            outputs = run(lambda piece: self._model(piece, *extra), self._architecture, self.tile_px, source, needed)
+            if self._architecture.in_bands:
+                outputs = in_bands(model, self._architecture, self.tile_px, source, occupied(channels))
+            else:
+                outputs = in_tiles(model, self._architecture, self.tile_px, source)
         return outputs[:, :height, :width]

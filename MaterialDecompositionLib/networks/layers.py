@@ -7,6 +7,8 @@ from torch.nn import functional
 from ..physics.materials import IODINE_HU_AT_70_KEV
 from .bands import with_rows_around
 from .inputs import LEAKY_SLOPE
+from .onednn import Kernel
+from .winograd import Winograd
 
 # A network reads (iodine equivalent, water equivalent) as an iodine image and as a 70 keV image,
 # in which the noise of the two largely cancels.
@@ -16,8 +18,6 @@ _INPUT_UNIT_HU = 100.0
 # For HA, iodine, soft tissue and log uncertainty: what an output of 0 means, and what a step of 1 means.
 _OUTPUT_ZERO = (0.0, 0.0, 1000.0, 0.0)
 _OUTPUT_UNIT = (150.0, 5.0, 200.0, 2.0)
-
-_TYPICAL_SIDE_PX = 64
 
 
 def scaled_inputs(channels: Tensor) -> Tensor:
@@ -65,7 +65,8 @@ class ConvUnit(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, size, stride, padding=(size - 1) // 2, bias=False)
         self.norm = nn.BatchNorm2d(outputs, momentum=0.02)
         nn.init.xavier_normal_(self.conv.weight)
-        self._fused: tuple[Tensor, Tensor] | None = None
+        self._fused: Kernel | None = None
+        self._winograd: Winograd | None = None
 
     def forward(self, features: Tensor) -> Tensor:
         """The unit's features. Outside training, the normalisation is folded into the convolution."""
@@ -75,20 +76,17 @@ class ConvUnit(nn.Module):
         if conv.kernel_size == (3, 3):
             features, rows = with_rows_around(self, features)
             padding = rows, 1
+            if self._winograd and not rows and Winograd.takes(features):
+                return functional.leaky_relu_(self._winograd(features), LEAKY_SLOPE)
         if self._fused:
-            geometry = padding, conv.stride, conv.dilation, conv.groups
-            return torch.ops.mkldnn._convolution_pointwise(
-                features.to(self._fused[1].dtype), *self._fused, *geometry, "leaky_relu", [LEAKY_SLOPE], ""
-            )
+            return self._fused(features, padding)
         return functional.leaky_relu_(functional.conv2d(features, *self.folded(), conv.stride, padding), LEAKY_SLOPE)
 
     def fuse(self, precision: torch.dtype) -> None:
-        """From now on, run as one oneDNN call in this precision. It is for inference on a processor only."""
+        """From now on, call oneDNN directly in this precision. It is for inference on a processor only."""
         weight, bias = (tensor.detach().to(precision) for tensor in self.folded())
-        # Without the size of an input, oneDNN guesses a layout that it may have to change again at every call.
-        conv, size = self.conv, (1, self.conv.in_channels, _TYPICAL_SIDE_PX, _TYPICAL_SIDE_PX)
-        geometry = conv.padding, conv.stride, conv.dilation, conv.groups
-        self._fused = torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, size), bias
+        self._fused = Kernel(weight, bias, stride=self.conv.stride[0], activates=True)
+        self._winograd = Winograd(weight, bias) if Winograd.pays(weight) else None
 
     def folded(self) -> tuple[Tensor, Tensor]:
         """The weight and bias of the one convolution that equals this one with its statistics frozen."""
@@ -96,6 +94,13 @@ class ConvUnit(nn.Module):
         assert norm.running_mean is not None and norm.running_var is not None
         gain = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
         return self.conv.weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain
+
+
+def fuse_all(model: nn.Module, precision: torch.dtype) -> None:
+    """Call `fuse` on each `ConvUnit` of the model."""
+    for module in model.modules():
+        if isinstance(module, ConvUnit):
+            module.fuse(precision)
 
 
 def can_fuse(precision: torch.dtype) -> bool:

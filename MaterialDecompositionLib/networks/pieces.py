@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from ..core.arrays import Floats, Mask
+from ..core.spans import box_of, span_of
 from .bands import Bands, Model
 from .table import Architecture
 from .tensors import as_array
@@ -15,16 +16,16 @@ _STEP_PX = 16
 """Pieces come in multiples of this. All networks pool within it, and oneDNN writes new code for every new shape."""
 
 
-def in_tiles(model: Model, architecture: Architecture, tile_px: int, source: Tensor, needed: Mask) -> Floats:
-    """The model's outputs in as few tiles as cover what is `needed`, and 0 elsewhere."""
-    outputs = np.zeros((architecture.outputs, *needed.shape), np.float32)
+def in_tiles(model: Model, architecture: Architecture, tile_px: int, source: Tensor) -> Floats:
+    """The model's outputs, in as few tiles as cover the slice."""
+    _, _, height, width = source.shape
+    outputs = np.empty((architecture.outputs, height, width), np.float32)
     reach = architecture.reach_px
-    for rows in _spans(needed.any(axis=1), tile_px):
-        for columns in _spans(needed[rows].any(axis=0), tile_px):
-            top, left = max(rows.start - reach, 0), max(columns.start - reach, 0)
-            tile = model(source[:, :, top : rows.stop + reach, left : columns.stop + reach])[0]
-            inner = tile[:, rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
-            outputs[:, rows, columns] = as_array(inner)
+    for rows, columns in itertools.product(_parts(height, tile_px), _parts(width, tile_px)):
+        top, left = max(rows.start - reach, 0), max(columns.start - reach, 0)
+        tile = model(source[:, :, top : rows.stop + reach, left : columns.stop + reach])[0]
+        inner = tile[:, rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+        outputs[:, rows, columns] = as_array(inner)
     return outputs
 
 
@@ -34,13 +35,13 @@ def in_bands(model: Model, architecture: Architecture, tile_px: int, source: Ten
     if not needed.any():
         return outputs
     reach = architecture.reach_px
-    rows, columns = _around(needed.any(axis=1), reach, _STEP_PX), _around(needed.any(axis=0), reach, _STEP_PX)
-    height = _STEP_PX * max(round(tile_px**2 / (columns.stop - columns.start) / _STEP_PX), 1)
-    borders = [rows.start, *range(rows.start + max(height, reach + 1), rows.stop, height), rows.stop]
+    rows, columns = box_of(needed, margin=reach, multiple=_STEP_PX)
+    steps_in_cache = round(tile_px**2 / (columns.stop - columns.start) / _STEP_PX)
+    height = _STEP_PX * max(steps_in_cache, reach // _STEP_PX + 1)
     bands, done = Bands(), rows.start
-    for top, bottom in itertools.pairwise(borders):
+    for top, bottom in itertools.pairwise([*range(rows.start, rows.stop, height), rows.stop]):
         if (nearby := needed[max(top - reach, 0) : bottom + reach].any(axis=0)).any():
-            columns = _around(nearby, reach, _STEP_PX)
+            columns = span_of(nearby, margin=reach, multiple=_STEP_PX)
         band = as_array(bands.run(model, source[:, :, top:bottom, columns], columns, is_last=bottom == rows.stop)[0])
         outputs[:, done : done + band.shape[1], columns] = band
         done += band.shape[1]
@@ -49,21 +50,10 @@ def in_bands(model: Model, architecture: Architecture, tile_px: int, source: Ten
     return outputs
 
 
-def _spans(needed: Mask | np.bool_, longest: int) -> list[slice]:
-    """As few as cover all that is needed, of equal length."""
-    if not needed.any():
-        return []
-    whole = _around(needed, 0, _STEP_PX)
-    length = whole.stop - whole.start
+def _parts(length: int, longest: int) -> list[slice]:
+    """As few as cover the length, and about equal."""
     each = _STEP_PX * math.ceil(length / math.ceil(length / longest) / _STEP_PX)
-    return [slice(first, min(first + each, whole.stop)) for first in range(whole.start, whole.stop, each)]
-
-
-def _around(needed: Mask | np.bool_, reach: int, multiple: int) -> slice:
-    """From a multiple that is at least `reach` before the first that is needed, to one as far after the last."""
-    first, last = np.flatnonzero(needed)[[0, -1]].tolist()
-    start, stop = math.floor((first - reach) / multiple), math.ceil((last + 1 + reach) / multiple)
-    return slice(max(start * multiple, 0), min(stop * multiple, needed.size))
+    return [slice(first, min(first + each, length)) for first in range(0, length, each)]
 
 
 def _ends(needed: Mask) -> tuple[list[int], list[int]]:

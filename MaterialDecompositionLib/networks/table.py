@@ -21,13 +21,12 @@ class Architecture:
     cpu_tile_px: int
     """The side of the largest tile whose features still stay in a processor's cache. A band has as many pixels."""
     outputs: int = 3
-    skips_air: bool = False
     in_bands: bool = False
-    """Whether it takes a slice in bands rather than in tiles. That pays where small tiles would be mostly margin."""
+    """Whether it takes a slice in bands, which skip the air, rather than in tiles."""
 
 
 _INCEPT_NET = lazy("networks.incept_net.InceptNet")
-_INCEPT: dict[str, Any] = {"multiple_px": 1, "cpu_tile_px": 128, "skips_air": True, "in_bands": True}
+_INCEPT: dict[str, Any] = {"multiple_px": 1, "cpu_tile_px": 128, "in_bands": True}
 
 ARCHITECTURES = {
     "context-net": Architecture(
@@ -39,7 +38,7 @@ ARCHITECTURES = {
     "incept-net": Architecture(build=_INCEPT_NET, reach_px=9, **_INCEPT),
     "incept-net-7x7": Architecture(build=partial(_INCEPT_NET, branches=4), reach_px=13, **_INCEPT),
     "u-net": Architecture(
-        build=lazy("networks.u_net.UNet"), reach_px=24, multiple_px=4, cpu_tile_px=512, skips_air=True
+        build=lazy("networks.u_net.UNet"), reach_px=24, multiple_px=4, cpu_tile_px=192, in_bands=True
     ),
     "density-net": Architecture(
         build=lazy("networks.density_net.DensityNet"), reach_px=176, multiple_px=16, cpu_tile_px=1024, outputs=4

@@ -4,8 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .bands import in_pairs, joined, with_rows_around
 from .inputs import LEAKY_SLOPE
 from .layers import ConvUnit, DensityHead, scaled_inputs
+from .onednn import Kernel
+from .winograd import Winograd
 
 
 class Merge(ConvUnit):
@@ -14,28 +17,39 @@ class Merge(ConvUnit):
     def __init__(self, coarse: int, fine: int) -> None:
         super().__init__(coarse + fine, fine, 3)
         self._widths = [coarse, fine]
-        self._split: tuple[Tensor, Tensor, Tensor] | None = None
+        self._of_coarse: list[Kernel] = []
 
     def forward(self, features: tuple[Tensor, Tensor]) -> Tensor:  # type: ignore[override]
         """The merged features at the fine scale, from (coarse, fine)."""
         coarse, fine = features
-        if not self._split:
-            return super().forward(torch.cat([functional.interpolate(coarse, scale_factor=2), fine], dim=1))
-        of_coarse, of_fine, bias = self._split
-        merged = functional.conv2d(fine, of_fine, bias, padding=1)
-        merged += functional.conv_transpose2d(coarse, of_coarse, stride=2, padding=1)
+        if not self._fused:
+            return super().forward(joined((self, "un-pooled"), [functional.interpolate(coarse, scale_factor=2), fine]))
+        coarse, _ = with_rows_around((self, "coarse"), coarse)
+        count = coarse.shape[2] - 2
+        fine, _ = with_rows_around((self, "fine"), fine, 2 * count)
+        merged = self._winograd(fine) if self._winograd and Winograd.takes(fine) else self._fused(fine, (0, 1))
+        for row, kernel in enumerate(self._of_coarse):
+            pairs = kernel(coarse[:, :, row : row + count + 1], (0, 1))
+            pixels = pairs.permute(0, 2, 3, 1).view(1, count, -1, merged.shape[1])
+            merged[:, :, row::2] += pixels[:, :, 1:-1].permute(0, 3, 1, 2)
         return functional.leaky_relu_(merged, LEAKY_SLOPE)
 
     def fuse(self, precision: torch.dtype) -> None:
         """From now on, convolve the coarse features without un-pooling them, in four ninths of the products.
 
-        A coarse pixel becomes four equal fine ones, so it adds four shifted copies of the kernel to the output.
+        A coarse pixel becomes four equal fine ones, so a fine pixel's window holds only 2 × 2 different values. There
+        is a kernel for the even rows and one for the odd, and each gives two fine pixels side by side.
         """
         weight, bias = (tensor.detach() for tensor in self.folded())
         of_coarse, of_fine = weight.split(self._widths, dim=1)
-        kernel = of_coarse.flip(2, 3).transpose(0, 1)
-        copies = [functional.pad(kernel, (left, 1 - left, top, 1 - top)) for top in (0, 1) for left in (0, 1)]
-        self._split = torch.stack(copies).sum(dim=0).to(precision), of_fine.to(precision), bias.to(precision)
+        even, odd = weight.new_tensor([[[1, 0, 0], [0, 1, 1]], [[1, 1, 0], [0, 0, 1]]])
+        self._of_coarse = [
+            Kernel(torch.cat([rows @ of_coarse @ columns.T for columns in (odd, even)]).to(precision))
+            for rows in (even, odd)
+        ]
+        of_fine, bias = of_fine.to(precision), bias.to(precision)
+        self._fused = Kernel(of_fine, bias)
+        self._winograd = Winograd(of_fine, bias) if Winograd.pays(of_fine) else None
 
 
 class UNet(nn.Module):
@@ -55,7 +69,7 @@ class UNet(nn.Module):
         skips = []
         for stage in self.down[1:]:
             skips.append(features)
-            features = stage(functional.max_pool2d(features, 2))
+            features = stage(functional.max_pool2d(in_pairs(stage, features), 2))
         for stage in self.up:
             features = stage((features, skips.pop()))
         densities: Tensor = self.head(features)

@@ -1,9 +1,8 @@
 """Finds the air around the body, which needs no solving."""
 
-import numpy as np
-
 from ..core.arrays import Floats, Mask
 from ..core.filters import dilate, in_blocks
+from ..core.spans import box_of
 from .materials import near_70_kev
 
 _EMPTY_HU = -950
@@ -14,20 +13,17 @@ _CELL_PX = 4
 
 def occupied(channels: Floats) -> Mask:
     """Return a mask of the cells of a slice's two channels that hold more than air, or lie next to more."""
-    _, height, width = channels.shape
     cells = dilate(in_blocks(near_70_kev(channels), _CELL_PX) > _EMPTY_HU, 3)
-    return cells.repeat(_CELL_PX, axis=1).repeat(_CELL_PX, axis=0)[:height, :width]
+    return _in_pixels(cells, channels.shape[1:])
 
 
-def around_matter(hu: Floats, margin_px: int, multiple_px: int) -> tuple[slice, slice]:
+def around_matter(hu: Floats, margin_px: int, multiple_px: int) -> tuple[slice, ...]:
     """Return the rows and the columns that hold more than air, with a margin, from one multiple to another.
 
     A slice of nothing but air gets its first corner, so that the box is never empty.
     """
-    matter = in_blocks(hu, _CELL_PX) > _EMPTY_HU
-    spans = []
-    for axis, length in enumerate(hu.shape):
-        cells = np.flatnonzero(matter.any(axis=1 - axis)).tolist() or [0]
-        start, stop = cells[0] * _CELL_PX - margin_px, (cells[-1] + 1) * _CELL_PX + margin_px
-        spans.append(slice(max(start - start % multiple_px, 0), min(stop + -stop % multiple_px, length)))
-    return spans[0], spans[1]
+    return box_of(_in_pixels(in_blocks(hu, _CELL_PX) > _EMPTY_HU, hu.shape), margin=margin_px, multiple=multiple_px)
+
+
+def _in_pixels(cells: Mask, shape: tuple[int, ...]) -> Mask:
+    return cells.repeat(_CELL_PX, axis=1).repeat(_CELL_PX, axis=0)[: shape[0], : shape[1]]
