@@ -30,26 +30,24 @@ class CalibratedScan:
 
 
 def calibrated(
-    pair: PreparedPair, calibration: Calibration, loaded: LoadedMethod, *, is_given: bool
+    pair: PreparedPair, calibration: Calibration, loaded: LoadedMethod, *, is_fixed: bool
 ) -> tuple[CalibratedScan, dict[str, Any]]:
     """The scan, and the entries of the provenance that say how it was calibrated.
 
-    A calibration that `is_given` keeps its slopes. Any other follows the body's size from slice to slice. For a method
+    A calibration that `is_fixed` keeps its slopes. Any other follows the body's size from slice to slice. For a method
     that only measures, beam hardening is removed, and the scan may correct a calibration from physics.
     """
     response = loaded.weights.response if loaded.weights else None
     if response:
         calibration = response.calibration
-    sizes = pair.sizes if calibration.depends_on_size and not is_given else None
+    sizes = pair.sizes if calibration.depends_on_size and not is_fixed else None
     channels = CalibratedPair(pair, for_body(calibration, pair) if sizes else calibration, sizes, response)
     calibration = channels.calibration
 
-    # Slopes that a user wrote down or worked out say nothing of the rays that they hold for.
-    knows_rays = calibration.depends_on_size and (not is_given or calibration.source.startswith("phantom"))
-    hardening = Hardening(channels) if loaded.leaves_hardening and knows_rays and pair.layout.is_axial else None
+    hardening = Hardening(channels) if loaded.leaves_hardening and sizes and pair.layout.is_axial else None
     scan, correction = CalibratedScan(channels, hardening), None
 
-    if loaded.method.only_measures and calibration.is_from_physics and not is_given:
+    if loaded.method.only_measures and calibration.is_from_physics and not is_fixed:
         correction = corrected_by_scan(
             calibration, in_parallel(lambda index: _probe(scan, index), probe_indices(pair.layout.count))
         )

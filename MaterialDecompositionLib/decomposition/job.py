@@ -84,10 +84,11 @@ class Job:
         chosen = check_choice(*scans, calibration, energies, adapted_with=adapted_with, prepare=prepare)
         self.pair = prepare()
         self._given_bone = None if bone is None else bone_mask.read_bone(bone, self.pair.grid)
-        require_plausible(self.pair.probes(), calibration or for_body(chosen, self.pair))
-        self.scan, self._calibration_record = calibrated(
-            self.pair, calibration or chosen, self.loaded, is_given=calibration is not None
-        )
+        # Slopes that a user wrote down or worked out say nothing of the rays that they hold for. A phantom's do.
+        is_fixed = calibration is not None and not calibration.is_from_phantom
+        chosen = calibration or chosen
+        require_plausible(self.pair.probes(), chosen if is_fixed else for_body(chosen, self.pair))
+        self.scan, self._calibration_record = calibrated(self.pair, chosen, self.loaded, is_fixed=is_fixed)
         self.calibration = self.scan.pair.calibration
         self._bone = bone_mask.BoneFinder(self.scan.pair)
 

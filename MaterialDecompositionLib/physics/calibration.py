@@ -155,6 +155,11 @@ class Calibration:
         return self.source.startswith("physics")
 
     @property
+    def is_from_phantom(self) -> bool:
+        """Whether its slopes were fitted to a phantom's inserts."""
+        return self.source.startswith("phantom")
+
+    @property
     def iodine_ratio(self) -> float:
         """The low image's iodine slope over the high image's. The larger it is, the better the pair separates."""
         return self.iodine[0] / self.iodine[1]

@@ -73,8 +73,7 @@ def method_of(reading: PhaseReading, *, identifiers: bool) -> str:
     calibration = measurement.calibration
     if not identifiers and not calibration.is_from_physics:
         # A calibration file says in its user's own words where it comes from.
-        is_phantom = calibration.source.startswith("phantom")
-        calibration = replace(calibration, source="phantom" if is_phantom else "given numbers")
+        calibration = replace(calibration, source="phantom" if calibration.is_from_phantom else "given numbers")
     weights = f" with weights {provenance['weights']}" if provenance.get("weights") else ""
     sentences = [
         f"{measurement.method.label}{weights}. Calibration: {calibration.describe()}.",

@@ -1,5 +1,7 @@
 """The calibration follows the body: its size in each axial plane, its beam hardening, and its own iodine."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -38,6 +40,16 @@ def test_a_neck_reads_like_the_shoulders_however_the_volume_is_sliced(method, pl
     readings = [maps.iodine[maps.iodine.TransformPhysicalPointToIndex((192, 192, z))] for z in (60, 180)]
     assert readings == pytest.approx([8, 8], rel=0.03)
     assert maps.provenance["body_diameters_mm"] == pytest.approx([120, 330], rel=0.02)
+
+
+@pytest.mark.parametrize(("source", "follows"), [("phantom", True), ("given numbers", False), ("physics", False)])
+def test_a_calibration_file_follows_the_body_if_it_is_a_phantoms(tmp_path, source, follows):
+    replace(Calibration.for_energies(*TUBES, diameter_mm=330), source=source).save(tmp_path / "site.json")
+    pair = [as_volume(np.ascontiguousarray(hu[::2]), (3, 3, 6), (0, 0, 0)) for hu in neck_above_shoulders()]
+    iodine = decompose(*pair, method="ls-md", calibration=tmp_path / "site.json").iodine
+    shoulders, neck = (iodine[iodine.TransformPhysicalPointToIndex((192, 192, z))] for z in (60, 180))
+    assert shoulders == pytest.approx(8, rel=0.01)
+    assert (neck == pytest.approx(8, rel=0.01)) is follows
 
 
 def test_hardening_is_removed_only_as_far_as_the_scan_shows_it():
