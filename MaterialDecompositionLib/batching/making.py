@@ -12,7 +12,7 @@ from ..export.record import own_entries, record_again
 from ..export.segmentation import write_segmentation
 from ..measuring.across_phases import PHASE, by_segment, require_phase_for_ecv, rows_of
 from ..measuring.figures import Row
-from ..measuring.placed import map_parameters, readouts_of, regions_of
+from ..measuring.placed import map_parameters
 from ..reading.dicom.choosing import slug
 from ..referral.reading import PhaseReading
 from ..referral.report import REPORT_FILE
@@ -86,19 +86,17 @@ class CaseMaker:
         maps = decompose(*part.pair, bone=part.bone, **options)
         assert maps.pair is not None
         rois, names = part.rois(maps.pair.low.image), settings["maps"] or []
-        measurement, reference, haematocrit = maps.measurement, settings["reference"], settings["haematocrit"]
-        readouts = readouts_of(
-            rois, measurement, phase=part.label, reference=reference, maps=names, haematocrit=haematocrit
+        reference, haematocrit = settings["reference"], settings["haematocrit"]
+        reading = PhaseReading.of(
+            maps, rois, phase=part.label, reference=reference, maps=names, haematocrit=haematocrit
         )
+        readouts = reading.readouts
         parameters = map_parameters(haematocrit, readouts[0].reference if readouts else None)
         maps.save(folder, format=settings["format"], maps=names, **parameters)
         if any(roi.placement == CARRIED for roi in rois):
             write_segmentation(folder / ROIS_FILE, [roi.region for roi in rois if roi.region], maps.measurement.grid)
         if report:
-            source = maps.pair.low.series
-            report.add(
-                PhaseReading(part.label, measurement, maps.provenance, source, regions_of(rois), readouts), folder
-            )
+            report.add(reading, folder)
         record_again(folder)
         is_given = options["calibration"] or (options["weights"] and options["weights"].calibration)
         if not is_given and (saved := saved_calibration(maps.pair.low.header, maps.calibration)):

@@ -30,6 +30,15 @@ def local_maximum(image: Floats, size: int) -> Floats:
     return _over_window(image, size, np.maximum)
 
 
+def enclosed(mask: Mask) -> Mask:
+    """What has some of the mask on all four sides within its slice. Unlike the filling of holes, this cannot leak."""
+    inside = np.ones_like(mask)
+    for axis in (-2, -1):
+        inside &= np.logical_or.accumulate(mask, axis)
+        inside &= np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis)
+    return inside
+
+
 def ramp(values: Floats, start: float | Floats, width: float) -> Floats:
     """0 up to `start`, 1 from `start + width` on, and a straight line between. A negative width mirrors it."""
     shares: Floats = values - start

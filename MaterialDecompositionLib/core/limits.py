@@ -2,10 +2,11 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .errors import DecompositionError
+from .quantities import Quantity
 
 MOST_PIXELS_ACROSS = 4096
 MOST_VOXELS = 1024 * 1024 * 4096
@@ -22,11 +23,15 @@ def require_room(size: Sequence[int], *, input_bytes_per_voxel: int) -> None:
             f"A volume of {shape} is past the limit of {MOST_PIXELS_ACROSS} pixels across "
             "and 1024 × 1024 × 4096 voxels; crop it."
         )
-    require_memory(size, input_bytes_per_voxel + RESULT_BYTES_PER_VOXEL)
+    _require_memory(size, input_bytes_per_voxel + RESULT_BYTES_PER_VOXEL)
 
 
-def require_memory(size: Sequence[int], bytes_per_voxel: int) -> None:
-    """Refuse to go on unless this many bytes are free for each voxel of a volume."""
+def require_memory_for(quantities: Iterable[Quantity], size: Sequence[int]) -> None:
+    """Refuse to go on unless there is room for a volume of this size for each."""
+    _require_memory(size, sum(quantity.bytes_per_voxel for quantity in quantities))
+
+
+def _require_memory(size: Sequence[int], bytes_per_voxel: int) -> None:
     needed, free = math.prod(size) * bytes_per_voxel, free_memory()
     if needed > free:
         raise DecompositionError(

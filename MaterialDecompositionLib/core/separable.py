@@ -15,16 +15,18 @@ def resized(image: Array, shape: tuple[int, ...]) -> Array:
     if image.dtype == np.uint8:
         rows, columns = map(_nearest, image.shape, shape)
         return image.take(columns, axis=1).take(rows, axis=0)
-    of_rows, of_columns = map(_interpolation, image.shape, shape)
-    # Turning the image over costs least while it is small.
-    if shape[0] < len(image):
-        return np.ascontiguousarray((of_columns @ (of_rows @ image).T).T)
-    return of_rows @ (of_columns @ image.T).T
+    return _weighed(image, *map(_interpolation, image.shape, shape))
 
 
 def smoothed(image: Floats, sd_px: float, truncate_sds: float) -> Floats:
     """What `ndimage.gaussian_filter` gives for a float32 slice."""
-    of_rows, of_columns = (_gaussian(length, sd_px, truncate_sds) for length in image.shape)
+    return _weighed(image, *(_gaussian(length, sd_px, truncate_sds) for length in image.shape))
+
+
+def _weighed(image: Floats, of_rows: sparse.csr_array, of_columns: sparse.csr_array) -> Floats:
+    # Turning the image over costs least while it is small.
+    if of_rows.shape[0] < len(image):
+        return np.ascontiguousarray((of_columns @ (of_rows @ image).T).T)
     return of_rows @ (of_columns @ image.T).T
 
 

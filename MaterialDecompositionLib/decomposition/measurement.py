@@ -111,17 +111,17 @@ class Measurement:
             for one in asked
         ]
 
-    def ready_for(self, asked: Sequence[Request], regions: Iterable[Region]) -> "Measurement":
-        """A measurement that holds, in these regions' slices only, the maps that need a whole slice."""
+    def by_whole_slices(self, asked: Sequence[Request]) -> list[Request]:
+        """The maps that are not at hand, and that must be computed for whole slices before these can be read."""
         wanted = {one.quantity: one for one in asked if not (one.row.is_pointwise and self.has_channels)}
         if self.has_channels:
             wanted[IODINE] = request(IODINE.key)
+        return [one for quantity, one in wanted.items() if quantity not in self.volumes]
+
+    def ready_for(self, asked: Sequence[Request], regions: Iterable[Region]) -> "Measurement":
+        """A measurement that holds, in these regions' slices only, the maps that need a whole slice."""
         # Memory that is never written to is never taken.
-        missing = [
-            (one, np.empty(self.grid.size[::-1], quantity.dtype))
-            for quantity, one in wanted.items()
-            if quantity not in self.volumes
-        ]
+        missing = [(one, np.empty(self.grid.size[::-1], one.quantity.dtype)) for one in self.by_whole_slices(asked)]
         if not missing:
             return self
         list(self.fill(missing, sorted({index for region in regions for index in self._slices_of(region)})))

@@ -1,9 +1,7 @@
 """The result of a decomposition."""
 
 import dataclasses
-import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,17 +10,17 @@ import SimpleITK as sitk
 
 from ..core import quantities
 from ..core.errors import DecompositionError
-from ..core.grid import Grid, voxels
-from ..core.limits import require_memory
+from ..core.grid import voxels
+from ..core.limits import require_memory_for
 from ..core.quantities import BONE, Quantity
-from ..export.files import MapGroup, write_results
+from ..export.files import in_groups, write_results
 from ..maps.bone import GIVEN, read_bone
 from ..maps.table import Request, record_of, request, requests
 from ..methods.table import method_named
 from ..motion.field import Field
 from ..pair.prepared import PreparedPair
 from ..physics.calibration import Calibration
-from .measurement import Measurement
+from .measurement import CODED, Measurement
 from .stored import beside_the_maps, read_result
 
 BoneSource: TypeAlias = sitk.Image | str | PathLike[str]
@@ -30,8 +28,8 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 _DENSITIES = (quantities.HA, quantities.IODINE, quantities.SOFT_TISSUE)
 """They come from one calculation, so asking for one gives all three."""
-_SAVED_AT_ONCE_BYTES, _SAVED_AT_ONCE_BYTES_PER_VOXEL = 2**30, 8
-"""The maps that are computed just to be saved may take the larger of these amounts of memory at a time."""
+_SAVED_AT_ONCE_BYTES_PER_VOXEL = 8
+"""Each group of maps takes a pass over the slices, so even a very long scan's are made two at a time."""
 
 
 def _kept(quantity: Quantity, description: str) -> Any:
@@ -64,10 +62,12 @@ class Maps:
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Maps":
         """Open a saved result, to derive other maps from it or to give it another bone mask. No input is needed."""
-        provenance, images, motion = read_result(Path(folder))
+        provenance, grid, volumes, motion = read_result(Path(folder))
         method, calibration = method_named(provenance["method"]), Calibration.from_dict(provenance["calibration"])
-        volumes = {quantity: voxels(image) for quantity, image in images.items()}
-        grid = Grid.of(next(iter(images.values())))
+        images = {}
+        for quantity in volumes.keys() - CODED:
+            images[quantity] = grid.place(sitk.GetImageFromArray(volumes[quantity]))
+            volumes[quantity] = voxels(images[quantity])
         return cls(Measurement(method, calibration, grid, volumes), provenance, images, motion=motion)
 
     @property
@@ -139,12 +139,17 @@ class Maps:
         """
         asked = requests(self.measurement.method, named(maps, vnc=vnc, kev=kev), parameters)
         self.measurement.require_computable(one for one in asked if one.quantity not in self._images)
+        by_quantity = {one.quantity: one for one in asked}
+        groups = in_groups(
+            by_quantity,
+            lambda group: self._images_of([by_quantity[quantity] for quantity in group]),
+            self.measurement.grid.size,
+            at_hand=self._images,
+            least_bytes_per_voxel=_SAVED_AT_ONCE_BYTES_PER_VOXEL,
+        )
         write_results(
             Path(folder),
-            [
-                MapGroup([one.quantity for one in part], partial(self._images_of, part))
-                for part in self._in_parts(asked)
-            ],
+            groups,
             self.provenance | record_of(asked),
             self.pair.low.series if self.pair else None,
             format=format,
@@ -152,20 +157,6 @@ class Maps:
             inputs=self.pair.files if self.pair else (),
             others=beside_the_maps(self.measurement, self._motion),
         )
-
-    def _in_parts(self, asked: Sequence[Request]) -> list[list[Request]]:
-        """The maps in their order, so divided that those of a part that are not at hand fit in memory together."""
-        allowed = max(_SAVED_AT_ONCE_BYTES / math.prod(self.measurement.grid.size), _SAVED_AT_ONCE_BYTES_PER_VOXEL)
-        parts: list[list[Request]] = [[]]
-        taken = 0
-        for one in asked:
-            size = 0 if one.quantity in self._images else one.quantity.bytes_per_voxel
-            if taken + size > allowed:
-                parts.append([])
-                taken = 0
-            parts[-1].append(one)
-            taken += size
-        return parts
 
     def _keep(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
         images = self._images_of(asked)
@@ -180,7 +171,7 @@ class Maps:
 
     def _computed(self, asked: Sequence[Request]) -> dict[Quantity, sitk.Image]:
         grid, wanted = self.measurement.grid, [one.quantity for one in asked]
-        require_memory(grid.size, sum(quantity.bytes_per_voxel for quantity in wanted))
+        require_memory_for(wanted, grid.size)
         images = grid.blank_images(wanted)
         list(self.measurement.fill([(one, voxels(images[one.quantity], writable=True)) for one in asked]))
         return images

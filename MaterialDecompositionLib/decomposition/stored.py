@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..core.arrays import Array
 from ..core.errors import DecompositionError
-from ..core.grid import Grid
-from ..core.quantities import BONE, UNCERTAINTY, Quantity
+from ..core.grid import Grid, voxels
+from ..core.quantities import BONE, IODINE, UNCERTAINTY, Quantity
 from ..export.formats import FORMATS
 from ..export.record import PROVENANCE_FILE, read_record
 from ..maps.table import requests
@@ -52,8 +51,8 @@ def _write(grid: Grid, volumes: dict[str, Array], path: Path) -> None:
     np.savez(path, **entries)
 
 
-def read_result(folder: Path) -> tuple[dict[str, Any], dict[Quantity, sitk.Image], Field | None]:
-    """A saved result's provenance, the volumes that its maps follow from, and the motion that alignment removed."""
+def read_result(folder: Path) -> tuple[dict[str, Any], Grid, dict[Quantity, Array], Field | None]:
+    """A saved result's provenance and grid, the volumes that its maps follow from, and the motion that was removed."""
     provenance = read_record(folder)
     if provenance is None:
         raise DecompositionError(f"{folder} holds no result: it lacks a {PROVENANCE_FILE} of this product.")
@@ -62,17 +61,16 @@ def read_result(folder: Path) -> tuple[dict[str, Any], dict[Quantity, sitk.Image
             f"{folder} has format version {provenance['version']}, and this release reads up to {RESULT_VERSION}."
         )
     listed, method = provenance.pop("files", {}), method_named(provenance["method"])
-    images = _from_archive(folder / MEASUREMENT_FILE, method) if MEASUREMENT_FILE in listed else _from_maps(folder)
+    stored = _from_archive(folder / MEASUREMENT_FILE, method) if MEASUREMENT_FILE in listed else _from_maps(folder)
     if MOTION_FILE not in listed:
-        return provenance, images, None
+        return provenance, *stored, None
     with _opened(folder / MOTION_FILE) as (grid, archive):
-        return provenance, images, Field(archive[_DISPLACEMENTS], grid)
+        return provenance, *stored, Field(archive[_DISPLACEMENTS], grid)
 
 
-def _from_archive(path: Path, method: Method) -> dict[Quantity, sitk.Image]:
+def _from_archive(path: Path, method: Method) -> tuple[Grid, dict[Quantity, Array]]:
     with _opened(path) as (grid, archive):
-        wanted = [one for one in (*stored_by(method), BONE) if one.key in archive]
-        return {one: grid.place(sitk.GetImageFromArray(archive[one.key])) for one in wanted}
+        return grid, {one: archive[one.key] for one in (*stored_by(method), BONE) if one.key in archive}
 
 
 @contextmanager
@@ -85,7 +83,7 @@ def _opened(path: Path) -> Iterator[tuple[Grid, Mapping[str, Array]]]:
         raise DecompositionError(f"{path} is missing or damaged.") from error
 
 
-def _from_maps(folder: Path) -> dict[Quantity, sitk.Image]:
+def _from_maps(folder: Path) -> tuple[Grid, dict[Quantity, Array]]:
     """For LS-MD, and for results from before release 0.3.0."""
     images = {}
     for quantity in (*stored_by(METHODS["ls-md"]), UNCERTAINTY):
@@ -100,4 +98,4 @@ def _from_maps(folder: Path) -> dict[Quantity, sitk.Image]:
             raise DecompositionError(
                 f"{folder} has neither a {MEASUREMENT_FILE} nor {quantity.file_stem} as NRRD or NIfTI."
             )
-    return images
+    return Grid.of(images[IODINE]), {quantity: voxels(image) for quantity, image in images.items()}

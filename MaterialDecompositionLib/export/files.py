@@ -1,6 +1,7 @@
 """Writes a result's folder."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,9 @@ from .map_file import write_map
 from .progress import SharedProgress
 from .record import PROVENANCE_FILE, own_entries, write_record
 
+_IN_MEMORY_BYTES = 2**30
+"""The maps that are computed or copied just to be written may take this much at a time."""
+
 
 @dataclass(frozen=True)
 class MapGroup:
@@ -26,6 +30,31 @@ class MapGroup:
 
     quantities: Sequence[Quantity]
     images: Callable[[], Mapping[Quantity, sitk.Image]]
+
+
+def in_groups(
+    quantities: Iterable[Quantity],
+    images_of: Callable[[Sequence[Quantity]], Mapping[Quantity, sitk.Image]],
+    size: Sequence[int],
+    *,
+    at_hand: Collection[Quantity] = (),
+    least_bytes_per_voxel: int = 0,
+) -> list[MapGroup]:
+    """The maps of a volume of this `size` in their order, in groups whose new images fit in memory together.
+
+    Those `at_hand` need none. However large the volume is, a group may take `least_bytes_per_voxel`.
+    """
+    allowed = max(_IN_MEMORY_BYTES / math.prod(size), least_bytes_per_voxel)
+    groups: list[list[Quantity]] = []
+    taken = math.inf
+    for quantity in quantities:
+        needed = 0 if quantity in at_hand else quantity.bytes_per_voxel
+        if taken + needed > allowed:
+            groups.append([])
+            taken = 0
+        groups[-1].append(quantity)
+        taken += needed
+    return [MapGroup(group, partial(images_of, group)) for group in groups]
 
 
 def require_writable(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> list[Path]:

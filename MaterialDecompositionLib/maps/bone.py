@@ -54,8 +54,7 @@ class BoneFinder:
         return resized(log_odds, self._volume.shape) > 0
 
     def _log_odds(self, index: int) -> Floats:
-        last = self._volume.layout.count - 1
-        return log_odds_of_bone([self._volume.coarse(min(max(index + offset, 0), last)) for offset in self._offsets])
+        return log_odds_of_bone(self._volume.coarse_around(index, self._offsets))
 
 
 def log_odds_of_bone(coarse_slices: list[Floats]) -> Floats:

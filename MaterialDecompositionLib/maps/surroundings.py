@@ -5,7 +5,7 @@ import enum
 import numpy as np
 
 from ..core.arrays import Array, Floats, Mask
-from ..core.filters import box_mean, dilate, erode
+from ..core.filters import box_mean, dilate, enclosed, erode
 from ..core.separable import resized
 from ..pair.channel_volume import ChannelVolume
 from ..physics.materials import near_70_kev
@@ -42,10 +42,11 @@ def flags_of(volume: ChannelVolume, index: int) -> Array:
     slice_mm = volume.layout.slice_mm
     # The neighbours of a thick slice are too far away for their gas to count.
     step = max(round(_GAS_REACH_MM / slice_mm), 1) if slice_mm < 2 * _GAS_REACH_MM else 0
-    own, *beside = map(near_70_kev, _around(volume, index, step))
+    own, *beside = map(near_70_kev, volume.coarse_around(index, (0, -step, step)))
     near_gas = dilate(own < _GAS_HU, _GAS_REACH_PX) | dilate(np.minimum(*beside) < _GAS_HU, _GAS_REACH_BESIDE_PX)
     coarse = near_gas * np.uint8(Flag.NEAR_GAS) | _outside_body(own) * np.uint8(Flag.OUTSIDE_BODY)
-    nearest = _around(volume, index, max(round(_MINERAL_REACH_MM / slice_mm), 1))
+    step = max(round(_MINERAL_REACH_MM / slice_mm), 1)
+    nearest = volume.coarse_around(index, (0, -step, step))
     mineral = np.logical_or.reduce(
         [(water > _MINERAL_WATER_HU) & (iodine > _MINERAL_MG_ML) for iodine, water in nearest]
     )
@@ -58,20 +59,10 @@ def has(flags: Array, *wanted: Flag) -> Mask:
     return flags & np.uint8(sum(wanted)) != 0
 
 
-def _around(volume: ChannelVolume, index: int, step: int) -> list[Floats]:
-    """This coarse slice, and those `step` before and after it."""
-    return [volume.coarse(min(max(index + offset, 0), volume.layout.count - 1)) for offset in (0, -step, step)]
-
-
 def _outside_body(hu: Floats) -> Mask:
     """Thin things in the open air: not near anything thick, and not between two thick things, as a lung is."""
     thick = erode(hu > _SOLID_HU, _THINNEST_BODY_PX)
     if not thick.any():
         return thick
-
-    def between(axis: int) -> Mask:
-        from_start = np.logical_or.accumulate(thick, axis)
-        return from_start & np.flip(np.logical_or.accumulate(np.flip(thick, axis), axis), axis)
-
-    body = dilate(thick, _SKIN_REACH_PX) | (between(0) & between(1))
+    body = dilate(thick, _SKIN_REACH_PX) | enclosed(thick)
     return ~body & (box_mean((hu < _AIR_HU).astype(np.float32), _AIR_REACH_PX) > _AIR_SHARE)

@@ -45,8 +45,8 @@ def summarised(
 
 def _thickness(measurement: Measurement, asked: Sequence[Request]) -> int:
     """In slices. If no map needs whole slices, there is one slab, and so no region's values wait for the next."""
-    layout, is_ready = measurement.layout, measurement.ready_for(asked, []) is measurement
-    return layout.count if is_ready else max(_VOXELS_AT_ONCE // math.prod(layout.shape), 1)
+    layout = measurement.layout
+    return max(_VOXELS_AT_ONCE // math.prod(layout.shape), 1) if measurement.by_whole_slices(asked) else layout.count
 
 
 def _slabs_of(span: slice, thickness: int) -> range:

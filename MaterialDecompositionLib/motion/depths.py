@@ -8,6 +8,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ..core.arrays import Floats, Mask
+from ..core.filters import enclosed
 from ..core.grid import Grid, voxels
 from .field import Field
 from .registration import BODY_HU
@@ -48,7 +49,7 @@ class Depths(Depth):
         """
         grid, values = Grid.of(scan), voxels(scan)
         open_air = ~ndimage.binary_fill_holes(~(values < BODY_HU), axes=(1, 2))
-        under_fat_mm = _distances_mm(~_enclosed(values > _MUSCLE_FROM_HU), grid)
+        under_fat_mm = _distances_mm(~enclosed(values > _MUSCLE_FROM_HU), grid)
         moved = voxels(grid.resample(other, transform=field.to_transform(), outside=np.nan))
         bone = (values > bone_value) & ndimage.maximum_filter(~(moved < bone_value), _BONE_REACH_VOXELS)
         skin_mm = np.minimum(_distances_mm(open_air, grid), under_fat_mm + _THICKEST_FAT_MM)
@@ -59,15 +60,6 @@ class Depths(Depth):
         indices = self.grid.array_indices(points)
         both = (ndimage.map_coordinates(one, indices, order=1, mode="nearest") for one in (self.skin_mm, self.bone_mm))
         return Depth(*both)
-
-
-def _enclosed(mask: Mask) -> Mask:
-    """What has some of the mask on all four sides within its slice. Unlike the filling of holes, this cannot leak."""
-    enclosed = np.ones_like(mask)
-    for axis in (1, 2):
-        enclosed &= np.logical_or.accumulate(mask, axis)
-        enclosed &= np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis)
-    return enclosed
 
 
 def _distances_mm(mask: Mask, grid: Grid) -> Floats:

@@ -146,4 +146,4 @@ def measure(low: Floats, high: Floats, low_slope: Floats, block_px: int, *, step
 
 def _tissue_median(steps: Floats, tissue: Mask) -> float:
     values = steps[::3][tissue[::3, 1:]]
-    return float(np.median(values)) if values.size else 0.0
+    return float(np.partition(values, values.size // 2)[values.size // 2]) if values.size else 0.0

@@ -139,7 +139,7 @@ def register(
         coarse, other = at_level(fixed, moving, level.voxel_mm)
         for _ in range(level.rounds):
             report(float(done / total))
-            field = relaxed(field, level.relaxing_mm)
+            field = _relaxed(field, level.relaxing_mm)
             step = demons(*edges_of_both(coarse, other, field)[:2], grid, level)
             field = field.after(step)
             done += cost
@@ -182,7 +182,7 @@ def _matched(hu: Floats, other: Floats) -> Floats:
     return hu + np.interp(hu, own, wanted - own).astype(np.float32)
 
 
-def relaxed(field: Field, sd_mm: float) -> Field:
+def _relaxed(field: Field, sd_mm: float) -> Field:
     """Smoothed so that a shift, a turn or an even stretch stays as it is, up to the grid's border."""
     sds = sd_mm / np.array(field.grid.spacing[::-1])
     reach = np.ceil(_TRUNCATE * sds).astype(int)

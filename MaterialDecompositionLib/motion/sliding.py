@@ -50,8 +50,7 @@ class Sliding:
 
     def __init__(self, source: sitk.Image, target: sitk.Image, back: Field, bone_value: float, report: OnShare) -> None:
         scan = along_patient(source, _VOXEL_MM)
-        self._grid = Grid.of(scan)
-        self.smooth = back.inverse(lattice(self._grid, _FIELD_MM))
+        self.smooth = back.inverse(lattice(Grid.of(scan), _FIELD_MM))
         report(_MEASURED / 2)
         self.depths = Depths.of(scan, target, self.smooth, bone_value)
         report(_MEASURED)
@@ -64,12 +63,12 @@ class Sliding:
         if has_any:
             self._layers = self._registered(scan, target, part_of(report, _CHECKED, split))
         if not has_all:
-            whole = np.ones(self._grid.size[::-1], bool)
+            whole = np.ones_like(self.depths.skin_mm, bool)
             self.stiff = register_layer(scan, target, whole, self.smooth, _WHOLE_LEVELS, part_of(report, split, 1))
 
     def layers_at(self, points: Floats) -> Layers | None:
         """None unless organs have slid at about the height of one of these points of the source."""
-        slices = np.clip(np.rint(self._grid.indices(points)[..., 2]).astype(int), 0, len(self._has_slid) - 1)
+        slices = np.clip(np.rint(self.depths.grid.indices(points)[..., 2]).astype(int), 0, len(self._has_slid) - 1)
         return self._layers if self._has_slid[slices].any() else None
 
     def _registered(self, scan: sitk.Image, target: sitk.Image, report: OnShare) -> Layers:

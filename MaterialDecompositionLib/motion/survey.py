@@ -50,6 +50,12 @@ class Verdict:
         return self.is_displaced or self.moved_share > _DISTURBED_SHARE or self._is_shifted(limit_px)
 
     @property
+    def is_suspect(self) -> bool:
+        """Whether there is any sign of motion. Every slice that is disturbed has one."""
+        has_moved = self.air_against_tissue > _MOST_AIR_AGAINST_TISSUE or bool(self.tiles.moved.any())
+        return has_moved or self.tiles.common_shift_px > _SUSPECT_PX
+
+    @property
     def moved_share(self) -> float:
         """The share of the tiles with edges that moved."""
         return float(self.tiles.moved.sum() / max(self.tiles.edges.sum(), 2 * _FEWEST_EDGES))
@@ -116,10 +122,9 @@ def survey(low: Array, high: Array, *, in_full: bool = False, report: OnShare = 
     probes = probe_indices(len(low))
 
     def judge(index: int) -> Verdict | bool:
-        if not in_full and index not in probes and (quick := _quick_look(low, high, index)) is not None:
-            tiles = quick.tiles
-            if not (quick.is_disturbed or tiles.moved.any() or tiles.common_shift_px > _SUSPECT_PX):
-                return bool(tiles.edges.any())
+        quick = None if in_full or index in probes else _quick_look(low, high, index)
+        if quick and not quick.is_suspect:
+            return bool(quick.tiles.edges.any())
         return _verdict(low, high, index, 1, finest_block_px(low.shape[1:])) or False
 
     found = each(judge, len(low), report)

@@ -70,7 +70,8 @@ class ConvUnit(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """The unit's features. Outside training, the normalisation is folded into the convolution."""
-        conv, padding = self.conv, self.conv.padding
+        conv = self.conv
+        padding = (conv.kernel_size[0] - 1) // 2, (conv.kernel_size[1] - 1) // 2
         if self.training:
             return functional.leaky_relu_(self.norm(conv(features)), LEAKY_SLOPE)
         if conv.kernel_size == (3, 3):

@@ -1,6 +1,6 @@
 """A volume of the two channels, from which any slice comes at full size, halved or coarse."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,6 +56,10 @@ class ChannelVolume:
     def coarse(self, index: int) -> Floats:
         """The slice's two channels in pixels of `COARSE_PIXEL_MM`."""
         return self._coarse_slices.get(index, self._coarse)
+
+    def coarse_around(self, index: int, offsets: Iterable[int]) -> list[Floats]:
+        """The coarse slices so many places from this one. The first and the last stand in for any beyond them."""
+        return [self.coarse(min(max(index + offset, 0), self.layout.count - 1)) for offset in offsets]
 
     def beside(self, index: int, offset: int, source: Callable[[int], ChannelSlice]) -> Floats:
         """A neighbour from `read` or `halved`. The slice itself stands in where that is too far, or has no data."""

@@ -17,12 +17,14 @@ def occupied(channels: Floats) -> Mask:
     return _in_pixels(cells, channels.shape[1:])
 
 
-def around_matter(hu: Floats, margin_px: int, multiple_px: int) -> tuple[slice, ...]:
+def around_matter(hu: Floats, margin_px: int, multiple_px: int) -> tuple[slice, slice]:
     """Return the rows and the columns that hold more than air, with a margin, from one multiple to another.
 
     A slice of nothing but air gets its first corner, so that the box is never empty.
     """
-    return box_of(_in_pixels(in_blocks(hu, _CELL_PX) > _EMPTY_HU, hu.shape), margin=margin_px, multiple=multiple_px)
+    matter = _in_pixels(in_blocks(hu, _CELL_PX) > _EMPTY_HU, hu.shape)
+    rows, columns = box_of(matter, margin=margin_px, multiple=multiple_px)
+    return rows, columns
 
 
 def _in_pixels(cells: Mask, shape: tuple[int, ...]) -> Mask:

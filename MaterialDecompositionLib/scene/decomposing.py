@@ -10,7 +10,7 @@ import slicer
 
 from ..core.arrays import Array
 from ..core.grid import Grid
-from ..core.limits import require_memory
+from ..core.limits import require_memory_for
 from ..core.quantities import BONE
 from ..decomposition.job import Job
 from ..maps.table import Request, requests
@@ -50,7 +50,7 @@ def decomposing(
     grid, method = job.pair.grid, job.loaded.method
     also = [one for one in in_view if one.row.is_pointwise and method.only_measures]
     maps = {one.quantity: one for one in (*requests(method), *also) if one.quantity not in job.stored}
-    require_memory(grid.size, sum(one.bytes_per_voxel for one in (*maps, *job.stored)))
+    require_memory_for([*maps, *job.stored], grid.size)
     result = Result.begin(low, high, job.provenance)
     try:
         outputs = [(one, _emptied(result, one, grid)) for one in maps.values()]
@@ -85,7 +85,7 @@ def deriving(wanted: Sequence[tuple[Result, Request]]) -> Steps[None]:
         for result in dict.fromkeys(result for result, _ in wanted):
             follow(result)
             measurement, own = measurement_of(result), [asked for one, asked in wanted if one == result]
-            require_memory(measurement.grid.size, sum(asked.quantity.bytes_per_voxel for asked in own))
+            require_memory_for([asked.quantity for asked in own], measurement.grid.size)
             outputs = [(asked, _emptied(result, asked, measurement.grid)) for asked in own]
             voxels |= {node: node.GetImageData() for asked in own if (node := result.node_of(asked.row))}
             fillers.append(measurement.fill(outputs, _viewed_first(measurement.layout, result.iodine)))

@@ -1,6 +1,6 @@
 """Writes a result in the scene to a folder."""
 
-from functools import partial
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import slicer
 
 from ..core.quantities import Quantity
 from ..decomposition.stored import beside_the_maps
-from ..export.files import MapGroup, require_source, write_results
+from ..export.files import in_groups, require_source, write_results
 from ..maps.table import record_of
 from .bone import follow
 from .measurements import measurement_of
@@ -18,9 +18,6 @@ from .result import Result
 from .source import source_finder
 from .steps import Report, Steps, with_progress
 from .volumes import image_from
-
-_COPIED_AT_ONCE_BYTES = 700 * 2**20
-"""A map is copied to be written. Two maps of 300 slices fit in this."""
 
 
 def exporting(result: Result, folder: str | PathLike[str], *, format: str, overwrite: bool = False) -> Steps[None]:
@@ -39,14 +36,12 @@ def exporting(result: Result, folder: str | PathLike[str], *, format: str, overw
         source = find_source()
         require_source(format, source.series)
 
-        def copies(quantities: list[Quantity]) -> dict[Quantity, sitk.Image]:
+        def copies(quantities: Sequence[Quantity]) -> dict[Quantity, sitk.Image]:
             return {quantity: image_from(arrays[quantity][source.order], source.grid) for quantity in quantities}
 
-        at_once = max(_COPIED_AT_ONCE_BYTES // max(array.nbytes for array in arrays.values()), 1)
-        parts = [list(arrays)[first : first + at_once] for first in range(0, len(arrays), at_once)]
         write_results(
             Path(folder),
-            [MapGroup(part, partial(copies, part)) for part in parts],
+            in_groups(arrays, copies, source.grid.size),
             provenance,
             source.series,
             format=format,

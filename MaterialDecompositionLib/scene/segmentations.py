@@ -8,6 +8,7 @@ import slicer
 import vtk
 
 from ..core.arrays import Array
+from ..core.spans import box_of
 from ..reading.regions import NOWHERE, Region
 from .placing import Stacking, nearest, nearest_among, stacking
 from .segments import LABELMAP, labelmap_from, segment_ids, segment_regions
@@ -84,9 +85,7 @@ def filling_segment(segmentation: Node, segment_id: str, mask: Array, volume: No
 
 def _cropped(mask: Array) -> tuple[Array, Array]:
     """The part of a mask that holds its voxels, and the (column, row, slice) at which that begins."""
-    in_plane: Array = np.any(mask, axis=0)
-    held = [np.flatnonzero(one) for one in (mask.any(axis=(1, 2)), in_plane.any(axis=1), in_plane.any(axis=0))]
-    box = tuple(slice(one[0], one[-1] + 1) for one in held) if in_plane.any() else NOWHERE
+    box = box_of(mask) if mask.any() else NOWHERE
     return mask[box], np.array([span.start for span in box[::-1]])
 
 

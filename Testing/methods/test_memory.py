@@ -12,7 +12,6 @@ from MaterialDecompositionLib.core.lazy import per_slice_property
 from MaterialDecompositionLib.core.parallel import in_parallel
 from MaterialDecompositionLib.core.quantities import IODINE
 from MaterialDecompositionLib.core.remembered import Remembered
-from MaterialDecompositionLib.decomposition import result
 from Testing.support.painted import CALIBRATION, painted_pair
 
 
@@ -58,7 +57,7 @@ def test_two_threads_work_on_a_property_of_their_own_slices_at_once():
 def test_a_long_scan_is_saved_a_few_maps_at_a_time_and_gives_the_same_files(tmp_path, monkeypatch):
     maps = decompose(*painted_pair(noise_hu=10), calibration=CALIBRATION)
     maps.save(tmp_path / "at once", maps=["vnc", "z-effective"])
-    monkeypatch.setattr(result, "_SAVED_AT_ONCE_BYTES", 0)
+    monkeypatch.setattr("MaterialDecompositionLib.export.files._IN_MEMORY_BYTES", 0)
     made, alive, blank_image = [], [], Grid.blank_image
 
     def counted(grid, dtype):
