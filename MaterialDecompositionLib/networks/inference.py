@@ -16,6 +16,7 @@ from .table import ARCHITECTURES
 from .tensors import as_tensor
 from .threads import take_share_of_threads
 
+_PROCESSOR = torch.device("cpu")
 _GPU_TILE_PX = 1024
 _SMALLEST_GPU_TILE_PX = 128
 _ONE_SLICE_ON_THE_GPU = threading.Lock()
@@ -33,7 +34,11 @@ class Network:
         take_share_of_threads()
         self._weights = weights
         self._architecture = ARCHITECTURES[weights.network]
-        self._use(best_device())
+        try:
+            self._use(best_device())
+        except RuntimeError:
+            # The GPU is full, or too old for this torch.
+            self._use(_PROCESSOR)
 
     def __call__(self, channels: Floats, *constants: Floats) -> Floats:
         """What the network gives for the whole slice at once, but 0 in any air that is skipped."""
@@ -44,12 +49,12 @@ class Network:
                 try:
                     return self._in_pieces(channels, *constants)
                 except RuntimeError as error:
-                    # MPS reports this as a plain RuntimeError.
-                    if "out of memory" not in str(error):
-                        raise
-                self.tile_px //= 2
-                if self.tile_px < _SMALLEST_GPU_TILE_PX:
-                    self._use(torch.device("cpu"))
+                    # MPS reports this as a plain RuntimeError. An error that is not the GPU's recurs on the processor.
+                    lacks_memory = "out of memory" in str(error)
+                if lacks_memory and self.tile_px > _SMALLEST_GPU_TILE_PX:
+                    self.tile_px //= 2
+                else:
+                    self._use(_PROCESSOR)
         return self._in_pieces(channels, *constants)
 
     def _use(self, device: torch.device) -> None:

@@ -65,7 +65,14 @@ def test_bfloat16_agrees_with_float32_at_odd_sizes(name, shape, monkeypatch):
     assert abs(error[disc(IODINE_AT, 5, shape) | (shape[0] == 1)].mean()) < 0.05
 
 
-def test_a_gpu_out_of_memory_gets_smaller_tiles_and_then_the_cpu(monkeypatch):
+@pytest.mark.parametrize(
+    ("failure", "tiles"),
+    [
+        (torch.cuda.OutOfMemoryError("CUDA out of memory."), [512, 256, 128]),
+        (RuntimeError("CUDA error: no kernel image is available for execution on the device"), [512]),
+    ],
+)
+def test_a_failing_gpu_leaves_the_work_to_the_cpu_once_smaller_tiles_cannot_help(failure, tiles, monkeypatch):
     network, (channels,) = inference.Network(Weights.load(shipped_weights("u-net"))), network_input("u-net", 64, 64)
     expected, tried, on_cpu = network(channels), [], network._in_pieces
 
@@ -73,12 +80,23 @@ def test_a_gpu_out_of_memory_gets_smaller_tiles_and_then_the_cpu(monkeypatch):
         if network.device.type == "cpu":
             return on_cpu(channels)
         tried.append(network.tile_px)
-        raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
+        raise failure
 
     network.device, network.tile_px = torch.device("cuda"), 512
     monkeypatch.setattr(network, "_in_pieces", in_pieces)
     assert np.array_equal(network(channels), expected)
-    assert tried == [512, 256, 128]
+    assert tried == tiles
+
+
+def test_a_gpu_that_cannot_even_take_the_weights_is_left_alone(monkeypatch):
+    def full(model, device):
+        if device.type == "cuda":
+            raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
+        return model
+
+    monkeypatch.setattr(inference, "best_device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.nn.Module, "to", full)
+    assert inference.Network(Weights.load(shipped_weights("u-net"))).device.type == "cpu"
 
 
 @pytest.mark.parametrize("method", NETWORKS)
