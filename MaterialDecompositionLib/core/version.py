@@ -1,3 +1,3 @@
 """The release's version, which every result records."""
 
-VERSION = "0.5.0"
+VERSION = "0.6.0"

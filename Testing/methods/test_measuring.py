@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
-from MaterialDecompositionLib import decompose
+from MaterialDecompositionLib import Calibration, decompose
 from MaterialDecompositionLib.core.grid import voxels
 from MaterialDecompositionLib.networks.stored import Weights
+from MaterialDecompositionLib.physics.materials import IODINE_HU_AT_70_KEV
 from MaterialDecompositionLib.research.evaluation.trial import Trial
 from MaterialDecompositionLib.simulation.phantom import Ellipse, Phantom, mixture
 from MaterialDecompositionLib.simulation.phantoms import BLOOD, MUSCLE
@@ -14,6 +16,7 @@ from Testing.support.painted import CALIBRATION, as_volume, disc
 from Testing.support.paths import STORED
 
 SHAPE = (96, 96)
+KV = Calibration.for_energies("80kV", "140kV")
 
 
 def measured(iodine, water_hu, noise_hu):
@@ -74,3 +77,28 @@ def test_weights_adapted_by_earlier_releases_measure_and_erase_nothing(name, as_
     assert lumen.maps(weights).provenance["method"] == "context-net"
     rods = distorted(insert_phantom(3, 10, 19), weights.calibration)
     assert [rods.mean(weights, f"iodine {amount}") for amount in (3, 10, 19)] == pytest.approx(as_released, abs=0.1)
+
+
+@pytest.fixture(scope="module")
+def hidden_lesions():
+    """Noisy tissue with 2 mg/mL. Nine lesions of 10 mm have 2 more, which their lower density hides at 70 keV."""
+    shape = (192, 192)
+    lesions = [disc((column, row), 5, shape) for column in (48, 96, 144) for row in (48, 96, 144)]
+    added = np.zeros((5, *shape))
+    added[1:4] = 2 * np.sum(lesions, axis=0)
+    hu = 45 - IODINE_HU_AT_70_KEV * added + (2 + added) * np.reshape(KV.iodine, (2, 1, 1, 1))
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=hu.shape), 0.6, axes=(2, 3))
+    noisy = np.float32(hu + np.reshape([36, 24], (2, 1, 1, 1)) * noise / noise.std())
+    maps = decompose(*(as_volume(one, (1, 1, 3)) for one in noisy), calibration=KV)
+    return voxels(maps.derived("iodine-equivalent"))[2] - 2, voxels(maps.iodine_uncertainty)[2], lesions
+
+
+def test_a_lesion_that_noise_nearly_hides_is_not_shown_as_certainly_absent(hidden_lesions):
+    added, uncertainty, lesions = hidden_lesions
+    assert sum(abs(added[one].mean() - 2) <= 2 * uncertainty[one].mean() for one in lesions) >= len(lesions) - 1
+
+
+def test_the_same_noise_draws_no_lesion_where_there_is_none(hidden_lesions):
+    added, _, lesions = hidden_lesions
+    plain = ~ndimage.binary_dilation(np.any(lesions, axis=0), iterations=6)
+    assert np.abs(added[8:-8, 8:-8][plain[8:-8, 8:-8]]).max() < 1

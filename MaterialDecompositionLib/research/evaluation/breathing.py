@@ -79,7 +79,15 @@ class Body:
         materials = self.anatomy.materials | {"iodine": iodine.astype(np.float32)}
         return replace(self, anatomy=replace(self.anatomy, materials=materials))
 
-    def scan(self, side: int, motion: Motion = still, grid: Grid | None = None, *, seed: int | None = 0) -> sitk.Image:
+    def scan(
+        self,
+        side: int,
+        motion: Motion = still,
+        grid: Grid | None = None,
+        *,
+        seed: int | None = 0,
+        noise_factor: float = 1,
+    ) -> sitk.Image:
         """The low (0) or the high (1) image, on the body's own grid unless another is given. No `seed`, no noise."""
         grid = grid or self.grid
         energy, materials = parse_energy(ENERGIES[side]), self.anatomy.materials
@@ -90,7 +98,7 @@ class Body:
         if seed is not None:
             white = np.random.default_rng([seed, side]).standard_normal(grid.size[::-1], np.float32)
             noise = ndimage.gaussian_filter(white, _NOISE_GRAIN_PX, axes=(1, 2))
-            hu = hu + noise * NOISE_HU[side] / noise.std()
+            hu = hu + noise * noise_factor * NOISE_HU[side] / noise.std()
         image = grid.place(sitk.GetImageFromArray(np.asarray(hu, np.float32)))
         image.SetMetaData("0008|103e", ENERGIES[side])
         return image
@@ -157,9 +165,11 @@ class Body:
         bone[:ends] = bone[-ends:] = False
         return self.grid.points(np.random.default_rng(seed).choice(np.argwhere(bone), count, replace=False)[:, ::-1])
 
-    def with_lesions(self, lesions: list[Region], iodine_mg_ml: float) -> Self:
-        """With this much more iodine in each."""
+    def with_lesions(self, lesions: list[Region], mg_ml: float, material: str = "iodine") -> Self:
+        """With this much more of the material in each."""
         added = np.zeros(self.grid.size[::-1], np.float32)
         for lesion in lesions:
-            added[lesion.box] += lesion.mask * iodine_mg_ml
-        return self.with_iodine(self.anatomy.materials["iodine"] + ndimage.gaussian_filter(added, _OWN_NOISE_BLUR))
+            added[lesion.box] += lesion.mask * mg_ml
+        materials = self.anatomy.materials
+        more = {material: materials.get(material, 0) + ndimage.gaussian_filter(added, _OWN_NOISE_BLUR)}
+        return replace(self, anatomy=replace(self.anatomy, materials=materials | more))

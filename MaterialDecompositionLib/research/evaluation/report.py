@@ -8,6 +8,7 @@ from ...methods.table import DEFAULT_METHOD, METHODS, NETWORKS
 from ...reporting.page import Page
 from . import anatomy_sections, motion_section, phantom_sections
 from .scans import Scans
+from .small_lesions import small_lesions
 from .targets import targets
 
 
@@ -32,6 +33,7 @@ def full_report(slices: int, ablation_steps: int, data: Path | None, announce: C
         "mass conservation": anatomy_sections.mass_conservation,
         "ablations, which train five networks": partial(anatomy_sections.ablations, steps=ablation_steps),
         "motion": lambda page, _: motion_section.motion(page, data),
+        "small lesions": lambda page, _: small_lesions(page, data),
         "targets": _targets,
     }
     for number, (name, add) in enumerate(sections.items(), 1):
