@@ -30,8 +30,8 @@ def small_lesions(page: Page, data: Path | None) -> None:
         for factor, kind, *figures in _readings(body):
             found[factor, kind].append(figures)
     rows = []
-    for (factor, kind), figures in found.items():
-        errors, uncertainties, own_errors = np.transpose(figures)
+    for (factor, kind), readings in found.items():
+        errors, uncertainties, own_errors = np.transpose(readings)
         noise = " and ".join(f"{factor * sd:g}" for sd in NOISE_HU)
         amounts = (f"{one:.2f}" for one in (errors.mean(), errors.std(), own_errors.std(), uncertainties.mean()))
         rows.append([noise, kind, str(len(errors)), *amounts, f"{np.mean(np.abs(errors) <= 2 * uncertainties):.0%}"])
