@@ -1,6 +1,7 @@
 """The shipped weights' accuracy, on simulated scans and on the one real pair."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import SimpleITK as sitk
 
 from MaterialDecompositionLib import decompose
 from MaterialDecompositionLib.methods.table import METHODS
+from MaterialDecompositionLib.research.evaluation import trial
 from MaterialDecompositionLib.research.evaluation.scans import Scans
 from MaterialDecompositionLib.research.evaluation.targets import NOISE_INSERTS, targets
 from MaterialDecompositionLib.simulation.phantoms import PAPER_TEST_INSERTS
@@ -71,7 +73,10 @@ def test_each_network_marks_the_real_teflon_pin_as_not_valid(real_data, method):
     assert mean(maps.valid, (367, 260), 12) == 0
 
 
-def test_the_report_holds_every_figure_and_needs_no_other_file(tmp_path, command):
+def test_the_report_holds_every_figure_and_needs_no_other_file(tmp_path, command, monkeypatch):
+    # Coarse scans take a quarter of the time, and no figure's value is read here.
+    monkeypatch.setitem(trial.Trial.of.__kwdefaults__, "size", 256)
+    monkeypatch.setattr(trial, "Scanner", partial(trial.Scanner, views=180))
     tables = command("evaluate", "--out", tmp_path / "report.html", "--slices", 1, "--ablation-steps", 2)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert {
