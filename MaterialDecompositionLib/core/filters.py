@@ -5,6 +5,11 @@ import numpy as np
 from .arrays import Array, Floats, Mask
 
 
+def odd_size(width_px: float) -> int:
+    """The size of the neighbourhood that comes nearest to this width: odd, and at least 3."""
+    return max(2 * int(width_px / 2) + 1, 3)
+
+
 def box_mean(image: Floats, size: int) -> Floats:
     """The mean of each pixel's square neighbourhood, whose `size` is odd and at least 3."""
     return _over_window(image, size, np.add) * (1 / size**2)

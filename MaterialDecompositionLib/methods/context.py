@@ -10,7 +10,7 @@ from ..networks.stored import Weights
 from ..physics.air import around_matter
 from ..physics.materials import near_70_kev
 from .channels import of_tissues
-from .noise import noise_covariance
+from .noise import GAS_HU, noise_covariance
 from .overruled import overruled_variance
 from .refitting import lost_contrast
 from .slices import Channels, Densities, ScannedSlice, Solver
@@ -21,7 +21,6 @@ _JUDGED_FROM_MG_ML, _JUDGED_UP_TO_MG_ML = (10.0, 20.0), (450.0, -100.0)
 _LOCAL_MEAN_PX = 9
 _LESION_MM2 = np.pi * 10.0**2
 _BLOCK_PX = 2
-_TISSUE_HU = -400
 _AIR_MARGIN_BLOCKS, _BOX_STEP_BLOCKS = 6, 8
 """The network sees this much of the air around the body. The step is one at which it pools the same blocks."""
 
@@ -41,7 +40,7 @@ def solver(weights: Weights) -> Solver:
         _refit(outputs, own[0, *blocks], constants)
         least_sd = _least_sd([own, *beside], scanned.pixel_mm)
         removed = own[0, *blocks] - outputs[:4].mean(axis=0)
-        overruled = overruled_variance(removed, quiet_hu[blocks] > _TISSUE_HU, _BLOCK_PX * scanned.pixel_mm)
+        overruled = overruled_variance(removed, quiet_hu[blocks] > GAS_HU, _BLOCK_PX * scanned.pixel_mm)
         iodine_sd = np.sqrt(at_least(_sd(outputs[8]), least_sd) ** 2 + overruled)
 
         pixels = np.empty((3, _BLOCK_PX * own.shape[1], _BLOCK_PX * own.shape[2]), np.float32)

@@ -7,7 +7,8 @@ from ..core.arrays import Floats
 _LAG_PX = 3
 _SAMPLES = 4096
 _FEWEST_SAMPLES = 32
-_GAS_HU = -400
+GAS_HU = -400
+"""What lies below this does not count towards a slice's noise."""
 _TRIMMINGS = 6
 
 # Rounding both images to whole HU gives about this much.
@@ -34,7 +35,7 @@ def noise_covariance(equivalents: Floats, *, block_px: int = 1) -> Floats:
 
     a, b, c, d = (block_means(top, left) for top in (0, lag) for left in (0, lag))
     samples = ((a - b - c + d) / 2).astype(np.float64)
-    tissue = np.minimum(np.minimum(a[1], b[1]), np.minimum(c[1], d[1])) > _GAS_HU
+    tissue = np.minimum(np.minimum(a[1], b[1]), np.minimum(c[1], d[1])) > GAS_HU
     if tissue.sum() >= _FEWEST_SAMPLES:
         samples = samples.compress(tissue, axis=1)
     if samples.shape[1] < _FEWEST_SAMPLES:

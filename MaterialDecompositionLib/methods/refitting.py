@@ -6,7 +6,7 @@ what was removed, without its local mean.
 """
 
 from ..core.arrays import Floats
-from ..core.filters import box_mean
+from ..core.filters import box_mean, odd_size
 
 _WINDOW_MM = 16.0
 _FAINTEST_SHAPE_SDS = 0.25
@@ -21,7 +21,7 @@ window, which is then about 0.5 mg/mL. So the share that is put back falls evenl
 def lost_contrast(denoised: Floats, scanned: Floats, iodine_sd: float, pixel_mm: float, block_px: int) -> Floats:
     """What to add to the `denoised` iodine equivalent. Both images hold the means of blocks of pixels with this SD."""
     share = max(1 - iodine_sd * pixel_mm / _MOST_NOISE, 0)
-    size = max(2 * int(_WINDOW_MM / pixel_mm / block_px / 2) + 1, 3)
+    size = odd_size(_WINDOW_MM / pixel_mm / block_px)
     guide, removed = denoised.clip(*_GUIDING_MG_ML), scanned - denoised
     mean = box_mean(guide, size)
     variance = box_mean(guide * guide, size) - mean * mean + (_FAINTEST_SHAPE_SDS * iodine_sd) ** 2

@@ -14,6 +14,7 @@ from ..core.grid import probe_indices
 from ..core.parallel import in_parallel
 from ..core.remembered import Remembered
 from ..core.separable import resized
+from ..core.spread import SDS_PER_MEDIAN
 from ..physics import tissues
 from ..physics.calibration import Calibration
 from ..physics.energy import parse_energy
@@ -37,7 +38,6 @@ _FAINTEST_EDGE_MG_ML, _FAINTEST_EDGE_HU = 0.6, 20.0
 _LEAST_SHOWN = 0.5
 """Of a voxel's iodine, behind whatever hardens the beam. The model does not hold beyond that, as beside metal."""
 _BODY_HU = -200
-_SDS_PER_MEDIAN_RESIDUAL = 1.48
 _NOISE_MARGIN = 2.0
 """A neighbourhood's variance counts as noise up to this many times the slice's usual one."""
 
@@ -194,7 +194,7 @@ def _local_slope(image: Floats, guide: Floats, faintest_edge: float) -> Floats:
 
 
 def _robust_sd(residuals: Floats) -> float:
-    return _SDS_PER_MEDIAN_RESIDUAL * float(np.median(np.abs(residuals)))
+    return SDS_PER_MEDIAN * float(np.median(np.abs(residuals)))
 
 
 def _materials(equivalents: Floats, calibration: Calibration) -> Floats:

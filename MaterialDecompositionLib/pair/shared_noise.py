@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.spread import SDS_PER_MEDIAN
 
 _LAG_PX = 2
 _SAMPLES_ACROSS = 96
@@ -25,7 +26,7 @@ def shared_noise(probes: Floats) -> float:
     noise = ((a - b - c + d) / 2)[:, is_tissue]
     if noise.shape[1] < _FEWEST_SAMPLES:
         return 0.0
-    sds = 1.48 * np.median(np.abs(noise), axis=1, keepdims=True)
+    sds = SDS_PER_MEDIAN * np.median(np.abs(noise), axis=1, keepdims=True)
     if sds.min() < _LEAST_NOISE_HU:
         return 0.0
     low, high = noise[:, (np.abs(noise) < _EDGE_SDS * sds).all(axis=0)]

@@ -10,17 +10,15 @@ from MaterialDecompositionLib.maps import bone
 from MaterialDecompositionLib.methods.table import NETWORKS
 from MaterialDecompositionLib.networks import inference
 from MaterialDecompositionLib.networks.stored import Weights, shipped_weights
+from MaterialDecompositionLib.research.evaluation.trial import Trial
 from MaterialDecompositionLib.simulation.phantoms import abdomen_phantom
-from MaterialDecompositionLib.simulation.scanner import SCANNERS, Scanner, as_image
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no CUDA card.")
 
 
 @pytest.fixture(scope="module")
 def pair():
-    energies = SCANNERS["dual-source"]
-    scans = Scanner(energies, size=384).scan(abdomen_phantom(), 400, doses_mgy=[10] * 12, seed=3)
-    return [as_image(hu, 400, description=name) for hu, name in zip(scans, energies, strict=True)]
+    return Trial.of(abdomen_phantom(), "dual-source", dose_mgy=10, slices=12, size=384).images
 
 
 @pytest.fixture(autouse=True)

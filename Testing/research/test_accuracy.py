@@ -74,7 +74,7 @@ def test_each_network_marks_the_real_teflon_pin_as_not_valid(real_data, method):
 
 
 def test_the_report_holds_every_figure_and_needs_no_other_file(tmp_path, command, monkeypatch):
-    # Coarse scans take a quarter of the time, and no figure's value is read here.
+    # Coarse scans take half the time, and no figure's value is read here.
     monkeypatch.setitem(trial.Trial.of.__kwdefaults__, "size", 256)
     monkeypatch.setattr(trial, "Scanner", partial(trial.Scanner, views=180))
     tables = command("evaluate", "--out", tmp_path / "report.html", "--slices", 1, "--ablation-steps", 2)

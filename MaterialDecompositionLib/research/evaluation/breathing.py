@@ -76,7 +76,10 @@ class Body:
 
     def with_iodine(self, iodine: Floats) -> Self:
         """With this map of mg/mL in place of its own."""
-        materials = self.anatomy.materials | {"iodine": iodine.astype(np.float32)}
+        return self._with("iodine", iodine)
+
+    def _with(self, material: str, mg_ml: Floats) -> Self:
+        materials = self.anatomy.materials | {material: mg_ml.astype(np.float32)}
         return replace(self, anatomy=replace(self.anatomy, materials=materials))
 
     def scan(
@@ -170,6 +173,5 @@ class Body:
         added = np.zeros(self.grid.size[::-1], np.float32)
         for lesion in lesions:
             added[lesion.box] += lesion.mask * mg_ml
-        materials = self.anatomy.materials
-        more = {material: materials.get(material, 0) + ndimage.gaussian_filter(added, _OWN_NOISE_BLUR)}
-        return replace(self, anatomy=replace(self.anatomy, materials=materials | more))
+        before = self.anatomy.materials.get(material, 0)
+        return self._with(material, before + ndimage.gaussian_filter(added, _OWN_NOISE_BLUR))
